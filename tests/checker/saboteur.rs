@@ -91,7 +91,7 @@ impl Saboteur {
         let (role, ring) = match state.roles[&event] {
             EventRole::DevReady(ring) => (Role::DevReady, ring),
             EventRole::ReadDone(ring) => (Role::ReadDone, ring),
-            EventRole::Timing => return None,
+            EventRole::Bridge | EventRole::Timing => return None,
         };
         let recorder = state.recorders.get(&event).map(|by| &*state.names[by]);
         let aim = &self.sabotage;

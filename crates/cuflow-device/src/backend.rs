@@ -29,6 +29,8 @@ pub enum EventRole {
     DevReady(Handle),
     /// `READ_DONE`: one reader has finished with a slot of this ring.
     ReadDone(Handle),
+    /// Orders a stream of ours with another library's.
+    Bridge,
     /// Measures time.
     Timing,
 }
@@ -138,6 +140,16 @@ pub enum Call<'a> {
         from: u64,
         frames: usize,
         inverse: bool,
+    },
+    /// Makes another library's stream wait for this one, by way of `event`.
+    Lead {
+        event: Handle,
+        foreign: u64,
+    },
+    /// Makes this stream wait for another library's.
+    Follow {
+        event: Handle,
+        foreign: u64,
     },
     /// Makes the stream's context this thread's, for a library that is about to use the stream.
     Enter,

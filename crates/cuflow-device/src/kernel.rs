@@ -99,7 +99,7 @@ macro_rules! scalar_args {
     };
 }
 
-scalar_args!(i32, u32, i64, u64, f32, f64, [f32; 2]);
+scalar_args!(i32, u32, i64, u64, f32, f64);
 
 /// A struct or array passed by value.
 impl<T: bytemuck::Pod> KernelArg for Vec<T> {

@@ -5,6 +5,7 @@
 //! and every mapping in cuflow is in this crate.
 
 pub mod backend;
+mod bridge;
 mod check;
 mod cpu;
 pub mod cuda;
@@ -17,6 +18,7 @@ mod readback;
 mod stream;
 mod timeline;
 
+pub use bridge::Bridge;
 pub use device::{Device, DeviceInfo, GpuInfo};
 pub use error::{Error, Result};
 pub use kernel::{FftPlan, Kernel, KernelArg, KernelSource, LaunchShape};

@@ -27,7 +27,7 @@ impl Event {
         Self::new(device, EventRole::Timing)
     }
 
-    fn new(device: &Device, role: EventRole) -> Result<Self> {
+    pub(crate) fn new(device: &Device, role: EventRole) -> Result<Self> {
         device.create(Resource::Event(role)).map(Self)
     }
 
@@ -236,13 +236,17 @@ impl Stream {
         unsafe { self.call(Call::Fft { plan, to, from, frames, inverse }) }
     }
 
+    pub(crate) fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+
     /// A call that touches no memory.
     fn order(&self, call: Call<'_>) -> Result<()> {
         // SAFETY: its handles are borrowed by our callers, and the driver keeps a queued event.
         unsafe { self.call(call) }
     }
 
-    unsafe fn call(&self, call: Call<'_>) -> Result<()> {
+    pub(crate) unsafe fn call(&self, call: Call<'_>) -> Result<()> {
         // SAFETY: our handle is alive; the rest is the caller's promise.
         unsafe { self.0.device.backend().call(self.0.handle, call) }
     }

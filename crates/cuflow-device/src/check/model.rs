@@ -35,7 +35,7 @@ impl Actor {
 fn ring_of(role: EventRole) -> Option<Handle> {
     match role {
         EventRole::DevReady(ring) | EventRole::ReadDone(ring) => Some(ring),
-        EventRole::Timing => None,
+        EventRole::Bridge | EventRole::Timing => None,
     }
 }
 
@@ -104,7 +104,7 @@ impl Model {
         let (name, ring) = match self.events[&event].role {
             EventRole::DevReady(ring) => ("DEV_READY", ring),
             EventRole::ReadDone(ring) => ("READ_DONE", ring),
-            EventRole::Timing => return "a timing event".into(),
+            EventRole::Bridge | EventRole::Timing => return "an event of no ring".into(),
         };
         let edge = self.rings.get(&ring).map_or("?", |ring| &ring.edge);
         format!("{name} of edge `{edge}`")

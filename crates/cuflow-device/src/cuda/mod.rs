@@ -203,6 +203,19 @@ unsafe fn launch(
     .doing("launching a kernel")
 }
 
+/// Makes later work on `then` wait for what `first` has queued.
+///
+/// # Safety
+/// All three are alive.
+unsafe fn join(first: sys::CUstream, event: Handle, then: sys::CUstream) -> Result<()> {
+    let what = "ordering the program's stream";
+    // SAFETY: as the caller promised.
+    unsafe {
+        sys::cuEventRecord(event.0 as _, first).doing(what)?;
+        sys::cuStreamWaitEvent(then, event.0 as _, 0).doing(what)
+    }
+}
+
 impl Backend for Cuda {
     fn info(&self) -> &DeviceInfo {
         &self.info
@@ -293,6 +306,8 @@ impl Backend for Cuda {
                 Call::Record(event) => {
                     sys::cuEventRecord(event.0 as _, stream).doing("recording an event")
                 }
+                Call::Lead { event, foreign } => join(stream, event, foreign as _),
+                Call::Follow { event, foreign } => join(foreign as _, event, stream),
                 Call::Copy { to, from, bytes, direction } => match direction {
                     Direction::HostToDevice => {
                         sys::cuMemcpyHtoDAsync_v2(to, from as _, bytes, stream)

@@ -10,10 +10,13 @@ macro_rules! kernel_file {
     };
 }
 
-mod adsb;
+#[macro_use]
+mod library;
 #[macro_use]
 mod number;
 
+mod adsb;
+mod app;
 mod bits;
 mod convert;
 mod custom;
@@ -24,14 +27,17 @@ mod files;
 mod filter;
 mod fourier;
 mod json;
+mod live_source;
 mod loops;
 mod math;
 mod messages;
 mod modulation;
+mod network;
 mod phase;
 mod plots;
 #[doc(hidden)]
 pub mod python;
+mod radio;
 mod rate;
 mod runs;
 mod scan;
@@ -45,6 +51,7 @@ use cuflow_core::Registry;
 pub fn registry() -> Registry {
     let families = [
         adsb::types(),
+        app::types(),
         bits::types(),
         convert::types(),
         custom::types(),
@@ -55,8 +62,10 @@ pub fn registry() -> Registry {
         math::types(),
         messages::types(),
         modulation::types(),
+        network::types(),
         plots::types(),
         python::types(),
+        radio::types(),
         sources::types(),
         stream::types(),
     ];

@@ -2,6 +2,7 @@
 //!
 //! It has its own harness so that a test whose GPU, data or peer is absent is reported as ignored.
 
+mod app;
 mod command;
 mod conformance;
 mod conventions;
@@ -12,6 +13,7 @@ mod file_meta;
 mod gpu;
 mod grc;
 mod guide;
+mod hardware;
 mod harness;
 mod inline;
 mod installation;
@@ -19,7 +21,9 @@ mod item_counts;
 mod kernels;
 mod known_faults;
 mod live;
+mod long_recordings;
 mod messages;
+mod networks;
 mod new_crate;
 mod overruns;
 mod planning;
@@ -30,6 +34,7 @@ mod recordings;
 mod rough_rates;
 mod satellites;
 mod sigmf_tags;
+mod slices;
 mod steady_state;
 mod stopping;
 mod streams;
@@ -39,6 +44,7 @@ mod without_python;
 
 fn main() {
     let mut suite = support::Suite::new();
+    app::add(&mut suite);
     command::add(&mut suite);
     conformance::add(&mut suite);
     conventions::add(&mut suite);
@@ -49,6 +55,7 @@ fn main() {
     gpu::add(&mut suite);
     grc::add(&mut suite);
     guide::add(&mut suite);
+    hardware::add(&mut suite);
     harness::add(&mut suite);
     inline::add(&mut suite);
     installation::add(&mut suite);
@@ -56,7 +63,9 @@ fn main() {
     kernels::add(&mut suite);
     known_faults::add(&mut suite);
     live::add(&mut suite);
+    long_recordings::add(&mut suite);
     messages::add(&mut suite);
+    networks::add(&mut suite);
     new_crate::add(&mut suite);
     overruns::add(&mut suite);
     planning::add(&mut suite);
@@ -67,6 +76,7 @@ fn main() {
     rough_rates::add(&mut suite);
     satellites::add(&mut suite);
     sigmf_tags::add(&mut suite);
+    slices::add(&mut suite);
     steady_state::add(&mut suite);
     stopping::add(&mut suite);
     streams::add(&mut suite);

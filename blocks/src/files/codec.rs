@@ -4,7 +4,7 @@ use super::sample::{SampleFormat, Scalar};
 
 /// What the host must do between a file's bytes and a stream's.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Codec {
+pub(crate) enum Codec {
     /// Nothing.
     Verbatim,
     /// Reverse each number of this many bytes.

@@ -1,14 +1,14 @@
 //! Blocks that read and write recordings: raw samples, WAV, SigMF and NumPy arrays.
 
-mod codec;
+pub(crate) mod codec;
 mod format;
 mod framing;
 mod name;
 mod npy;
 mod output;
-mod pipe;
+pub(crate) mod pipe;
 mod recording;
-mod sample;
+pub(crate) mod sample;
 mod sigmf;
 mod sink;
 mod source;

@@ -12,7 +12,8 @@ use anyhow::Context;
 use cuflow_core::{Builder, Problem};
 
 use super::is_standard_stream;
-use super::pipe::{self, STOP_CHECK};
+use super::pipe;
+use crate::live_source::STOP_CHECK;
 
 /// How long a pipe may stay full before a stopping run abandons it.
 const PATIENCE: Duration = Duration::from_secs(1);

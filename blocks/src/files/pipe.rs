@@ -1,24 +1,21 @@
-//! Waiting on pipes without spinning, and without missing a stop.
+//! Waiting on pipes and sockets without spinning, and without missing a stop.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
-/// The longest wait before a block looks whether it should stop.
-pub(super) const STOP_CHECK: Duration = Duration::from_millis(50);
-
 /// Whether a read would return at once, with bytes or at the end, within `timeout`.
-pub(super) fn wait_readable(file: &File, timeout: Duration) -> io::Result<bool> {
+pub(crate) fn wait_readable(file: &impl AsRawFd, timeout: Duration) -> io::Result<bool> {
     wait(file, libc::POLLIN, timeout)
 }
 
 /// Whether there is room to write, or no reader left, within `timeout`.
-pub(super) fn wait_writable(file: &File, timeout: Duration) -> io::Result<bool> {
+pub(crate) fn wait_writable(file: &impl AsRawFd, timeout: Duration) -> io::Result<bool> {
     wait(file, libc::POLLOUT, timeout)
 }
 
-fn wait(file: &File, events: libc::c_short, timeout: Duration) -> io::Result<bool> {
+fn wait(file: &impl AsRawFd, events: libc::c_short, timeout: Duration) -> io::Result<bool> {
     let mut request = libc::pollfd { fd: file.as_raw_fd(), events, revents: 0 };
     // Rounded up, since a timeout of 0 would spin.
     let milliseconds = timeout.as_nanos().div_ceil(1_000_000) as libc::c_int;
@@ -32,7 +29,7 @@ fn wait(file: &File, events: libc::c_short, timeout: Duration) -> io::Result<boo
     }
 }
 
-pub(super) fn should_retry(error: &io::Error) -> bool {
+pub(crate) fn should_retry(error: &io::Error) -> bool {
     use io::ErrorKind::{Interrupted, WouldBlock};
     matches!(error.kind(), Interrupted | WouldBlock)
 }

@@ -6,7 +6,7 @@ use cuflow_core::Dtype;
 
 /// One stored number: a real sample, or half of a complex one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scalar {
+pub(crate) enum Scalar {
     /// Centred on 127.5, as an RTL-SDR gives it.
     U8,
     /// Centred on 128, as WAV has it.
@@ -85,7 +85,7 @@ impl Scalar {
 
 /// How one sample of one channel is stored. Complex samples are I, then Q.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SampleFormat {
+pub(crate) struct SampleFormat {
     pub scalar: Scalar,
     pub complex: bool,
     pub big_endian: bool,

@@ -1,5 +1,6 @@
 //! The block API, ring protocol, planner and scheduler of cuflow. It knows no signal processing.
 
+mod app;
 mod block;
 mod cuda_buffer;
 mod fused;
@@ -13,9 +14,11 @@ mod run;
 mod signal;
 mod sync;
 mod tag;
+mod tally;
 mod team;
 mod value;
 
+pub use app::{AppError, AppSink, AppSource, SinkLease, SourceLease};
 pub use block::{
     Batch, Block, BlockType, Builder, CpuBody, Done, Inputs, Inquiry, Interface, KeepAlive,
     KernelCode, KernelFile, Launch, Launcher, Outputs, Pointwise, Rate, Registry, Scalar, Setup,
@@ -34,5 +37,6 @@ pub use problem::{GraphError, Problem, Site, suggest};
 pub use run::{Handle, Outbox, Run, StageCount, Summary};
 pub use signal::{Dtype, Element, Signal};
 pub use tag::Tag;
+pub use tally::{Tally, TallyCount};
 pub use team::Team;
 pub use value::{FromValue, Value};

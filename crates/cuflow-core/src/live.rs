@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::sync::lock_plain as lock;
 
 pub type Shared = Arc<dyn Any + Send + Sync>;
 
@@ -42,10 +44,6 @@ pub struct Cell {
     version: AtomicU64,
     current: Mutex<Shared>,
     staged: Mutex<Option<Shared>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Cell {

@@ -25,6 +25,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// As [`lock`], for a mutex that the model does not follow.
+pub fn lock_plain<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Sleeps until `bell` rings or `limit` passes.
 pub fn nap(bell: &Receiver<()>, limit: Duration) {
     if cfg!(test) {

@@ -28,6 +28,12 @@ impl Tag {
     /// [`frequency`](crate::Signal::frequency), from its item on.
     pub const RETUNE: &str = "retune";
 
+    /// The key of a tag that covers zeros which stand for lost items. Its value is their count.
+    pub const GAP: &str = "gap";
+    /// The key of a tag on the first item after some that were lost and not replaced. Its value is
+    /// their count, or 0 if that is not known.
+    pub const OVERRUN: &str = "overrun";
+
     /// A tag on one item.
     pub fn new(index: u64, key: impl Into<String>, value: impl Into<Value>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);

@@ -17,10 +17,10 @@ use super::name::NameHints;
 use super::recording::{Recording, Storage};
 use super::{is_standard_stream, sigmf};
 use crate::convert::push_to_float;
+use crate::live_source::Pacing;
 pub(super) use meta::file_meta_source;
 
 const MAX_ITEM_ELEMENTS: usize = 1 << 26;
-const MAX_LATENCY: f64 = 3600.0;
 
 pub(super) fn file_source() -> BlockType {
     let count = || Kind::Int(0, i64::MAX);
@@ -74,23 +74,9 @@ pub(super) fn file_source() -> BlockType {
             "The shape of an item, whose elements are the interleaved channels.",
         )
         .optional(),
-        Param::new(
-            "latency",
-            Kind::Positive,
-            "For a pipe, the longest that a sample waits for its batch to fill.",
-        )
-        .unit("s")
-        .default(0.02),
-        Param::new(
-            "buffer",
-            Kind::Positive,
-            "For a pipe of known rate, how much is held while the graph stalls.",
-        )
-        .unit("s")
-        .default(0.5),
     ];
     let source = BlockType::new("file_source", doc, build).inputs(&[]);
-    params.into_iter().fold(source, BlockType::param)
+    params.into_iter().chain(Pacing::params()).fold(source, BlockType::param)
 }
 
 /// The part of a recording to give.
@@ -133,10 +119,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
             let tags = |items| recording.notes.tags(items, rate);
             regular::stage(&recording.data_path, sample, extents, signal, selection, tags)?
         }
-        Storage::Stream => {
-            let latency = Duration::from_secs_f64(builder.get::<f64>("latency")?.min(MAX_LATENCY));
-            stream::stage(&recording, signal, selection, latency, builder.get("buffer")?)?
-        }
+        Storage::Stream => stream::stage(&recording, signal, selection, Pacing::of(builder)?)?,
     };
     builder.push(stage)?;
     if scale && sample.is_stream_integer() {

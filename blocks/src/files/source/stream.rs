@@ -13,8 +13,9 @@ use cuflow_core::{Batch, Block, Done, Problem, Signal, Stage};
 use super::Selection;
 use crate::files::codec::Codec;
 use crate::files::is_standard_stream;
-use crate::files::pipe::{self, STOP_CHECK};
+use crate::files::pipe;
 use crate::files::recording::{Recording, unreadable};
+use crate::live_source::{Pacing, STOP_CHECK};
 
 /// The most to ask for in one read, unless an item is larger.
 const READ_BYTES: usize = 256 << 10;
@@ -23,8 +24,7 @@ pub(super) fn stage(
     recording: &Recording,
     mut signal: Signal,
     selection: Selection,
-    latency: Duration,
-    buffer_seconds: f64,
+    pacing: Pacing,
 ) -> Result<Stage> {
     if selection.repeat {
         return Err(Problem::new("a pipe can be read only once")
@@ -41,7 +41,7 @@ pub(super) fn stage(
             file: open(&path).map_err(|error| unreadable(&path, error))?,
             path,
             codec,
-            latency,
+            latency: pacing.latency,
             item_size,
             stored_item_size,
             stored: vec![0; READ_BYTES.max(stored_item_size)],
@@ -50,12 +50,7 @@ pub(super) fn stage(
             remaining: selection.length.unwrap_or(u64::MAX),
         })
     });
-    Ok(match rate {
-        Some(rate) => stage
-            .most_items((rate * latency.as_secs_f64()).ceil() as usize)
-            .buffer_items((rate * buffer_seconds).ceil() as usize),
-        None => stage,
-    })
+    Ok(pacing.size(stage, rate))
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -11,6 +11,7 @@ mod registry;
 mod setup;
 mod stage;
 mod template;
+mod valve;
 mod work;
 
 pub use builder::Builder;

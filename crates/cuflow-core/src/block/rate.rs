@@ -23,6 +23,9 @@ impl Rate {
     /// One item out for each item in.
     pub const ONE: Self = Self::fixed(1, 1);
 
+    /// For a block that is called even when it has no room, and then drops what it is given.
+    pub(crate) const LOSSY: Self = Self { min_output: 0, ..Self::variable(1, 1).roughly(1, 1) };
+
     /// `interpolation` items out for each `decimation` in. Fewer than that at the end are dropped.
     pub const fn fixed(interpolation: usize, decimation: usize) -> Self {
         assert!(interpolation > 0 && decimation > 0);

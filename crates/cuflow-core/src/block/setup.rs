@@ -3,6 +3,7 @@ use std::sync::{Arc, OnceLock};
 use cuflow_device::{GpuInfo, Kernel, Stream};
 
 use super::KernelCode;
+use crate::tally::{Tallies, Tally};
 use crate::team::Team;
 
 /// The team that a run's CPU stages share, made when the first asks for it.
@@ -13,6 +14,7 @@ pub struct Setup<'a> {
     pub(crate) stream: &'a Stream,
     pub(crate) batch: usize,
     pub(crate) team: &'a SharedTeam,
+    pub(crate) tallies: &'a Tallies,
 }
 
 impl Setup<'_> {
@@ -34,6 +36,16 @@ impl Setup<'_> {
     /// Compiles the `extern "C"` kernel named `entry`, or takes it from the cache.
     pub fn compile(&self, entry: &str, code: &KernelCode) -> anyhow::Result<Kernel> {
         Ok(Kernel::new(self.stream.device(), &code.source(entry))?)
+    }
+
+    /// A count for the run's statistics and its summary, named in the plural: "clipped samples".
+    pub fn tally(&self, name: &'static str) -> Tally {
+        self.tallies.open(name, false)
+    }
+
+    /// As [`tally`](Self::tally), for data that went missing. That is logged too, and may be fatal.
+    pub fn loss(&self, name: &'static str) -> Tally {
+        self.tallies.open(name, true)
     }
 
     pub(crate) fn team(&self) -> std::io::Result<Arc<Team>> {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::{Batch, Block, Done, Pointwise, Rate, Setup, Template};
+use crate::app::Exchange;
 use crate::live::Live;
 use crate::signal::Signal;
 
@@ -51,6 +52,8 @@ pub struct Stage {
     pub(crate) place: Place,
     pub(crate) hints: Hints,
     pub(crate) body: Body,
+    /// For an app block, what it shares with the program.
+    pub(crate) exchange: Option<Arc<Exchange>>,
 }
 
 impl Stage {
@@ -64,6 +67,7 @@ impl Stage {
             place,
             hints: Hints::default(),
             body,
+            exchange: None,
         }
     }
 

@@ -140,6 +140,11 @@ impl Work<'_> {
         self.0.stopping()
     }
 
+    /// Sleeps until `ready` gives something, looking again whenever the block's thread is woken.
+    pub(crate) fn await_outside<T>(&self, ready: impl Fn() -> Option<T>) -> T {
+        self.0.seat.await_outside(ready)
+    }
+
     /// The new items in an input's window, which has its history before them.
     pub fn input_items(&self, port: usize) -> usize {
         self.0.ports.inputs[port].offered as usize

@@ -16,13 +16,16 @@ use crate::value::Value;
 pub type Params = Vec<(&'static str, Value)>;
 
 /// The parameters that every block takes besides its own.
-pub fn common_params() -> [Param; 2] {
+pub fn common_params() -> [Param; 3] {
     let device = "Where the block runs. `cpu` keeps it on the host in a GPU run, and `cuda` \
                   refuses to run without a GPU.";
     let priority = "Its stream's priority: the GPU starts waiting work of a higher one first.";
+    let on_full = "For a sink that cannot keep up: whether the graph waits for it, or it loses \
+                   items, which are counted.";
     [
         Param::new("device", Kind::Choice(&["auto", "cpu", "cuda"]), device).default("auto"),
         Param::new("priority", Kind::Int(0, 100), priority).default(0),
+        Param::new("on_full", Kind::Choice(&["wait", "drop"]), on_full).default("wait"),
     ]
 }
 
@@ -113,6 +116,10 @@ impl Build<'_> {
         let device: String = builder.get("device")?;
         builder.priority = builder.get::<i64>("priority")? as i32;
         builder.on_cpu = device == "cpu";
+        let drops = builder.get::<String>("on_full")? == "drop";
+        if drops {
+            builder.push_valve()?;
+        }
         (block_type.build)(&mut builder)?;
         if builder.effects.unchecked {
             return Ok((builder.current, builder.effects));
@@ -131,7 +138,7 @@ impl Build<'_> {
             first.retunes.extend(shift.map(|shift| Retune { shift, outputs }));
         }
 
-        let stages = &effects.nodes;
+        let stages = &effects.nodes[usize::from(drops)..];
         let host_only = !stages.is_empty() && stages.iter().all(|n| n.stage.place == Place::Host);
         if device == "cuda" && (host_only || conditions.arch.is_none()) {
             let message =

@@ -59,7 +59,7 @@ pub struct BlockSpec {
 }
 
 impl BlockSpec {
-    /// Sets a parameter. Besides its own, every block takes `device` and `priority`.
+    /// Sets a parameter. Besides its own, every block takes the [`common_params`].
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
         let value = value.into();
         self.set_with(name, move |_| Ok(value.clone()))
@@ -132,15 +132,17 @@ impl Graph {
     /// whether or not the parameter is live. The value is checked when the graph is planned.
     pub fn set(&mut self, block: &str, param: &str, value: Value) -> Result<(), GraphError> {
         let Some(index) = self.blocks.iter().position(|known| known.name == block) else {
-            let help = suggest(block, self.blocks.iter().map(|known| &*known.name));
-            return Err(GraphError::new(
-                Site::Graph,
-                format!("there is no block named `{block}`"),
-                help,
-            ));
+            let (message, help) = self.no_such_block(block);
+            return Err(GraphError::new(Site::Graph, message, help));
         };
         self.blocks[index].assigned.push((param.into(), value));
         Ok(())
+    }
+
+    /// The message and the help for a name that is no block's.
+    fn no_such_block(&self, name: &str) -> (String, String) {
+        let help = suggest(name, self.blocks.iter().map(|known| &*known.name));
+        (format!("there is no block named `{name}`"), help)
     }
 
     /// Gives the graph variables, which reach its parameters as [`ParamContext::variables`]. `check`

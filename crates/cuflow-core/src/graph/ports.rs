@@ -83,8 +83,7 @@ impl<'a> Directory<'a> {
     pub fn find(&self, text: &str, side: Side) -> Result<(usize, End), Refusal> {
         let (name, label) = split(text);
         let Some(&block) = self.names.get(name) else {
-            let help = suggest(name, self.graph.blocks.iter().map(|block| &*block.name));
-            return Err((format!("there is no block named `{name}`"), help));
+            return Err(self.graph.no_such_block(name));
         };
         let (known, ports) = (&self.types[block], &self.interfaces[block]);
         let (word, streams, count, messages, role) = match side {

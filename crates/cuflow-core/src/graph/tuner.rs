@@ -13,7 +13,7 @@ use super::wiring::Wire;
 use crate::block::{Body, Pointwise, Rate};
 use crate::live::{Cell, Changes, Recall, Shared};
 use crate::plan::{Link, Node};
-use crate::problem::{GraphError, Problem, Site, suggest};
+use crate::problem::{GraphError, Problem, Site};
 use crate::run::guarded;
 use crate::signal::Signal;
 use crate::value::Value;
@@ -138,8 +138,8 @@ impl Tuner {
                 let is_within =
                     |name: &str| name.strip_prefix(block).is_some_and(|n| n.starts_with('/'));
                 if graph.variables.is_none() || !names().any(is_within) {
-                    let message = format!("there is no block named `{block}`");
-                    return Err(GraphError::new(Site::Graph, message, suggest(block, names())));
+                    let (message, help) = graph.no_such_block(block);
+                    return Err(GraphError::new(Site::Graph, message, help));
                 }
             }
             let Some(check) = &graph.variables else {

@@ -28,6 +28,8 @@ pub struct Options {
     pub batch: Option<usize>,
     /// Whether neighbouring blocks may share a kernel.
     pub fuse: bool,
+    /// Whether lost items end the run, rather than being counted and logged.
+    pub fail_on_loss: bool,
     /// Makes a plan that is only to be looked at. No code that a flowgraph file names is run, and
     /// what that leaves unchecked is in [`Plan::caveats`].
     pub inspecting: bool,
@@ -49,6 +51,7 @@ impl Default for Options {
         Self {
             batch: None,
             fuse: true,
+            fail_on_loss: false,
             inspecting: false,
             gpu_elsewhere: false,
             ring_batches: None,
@@ -67,6 +70,7 @@ pub struct Plan {
     pub(crate) routes: Vec<Route>,
     pub(crate) tuner: Arc<Tuner>,
     pub(crate) quarantine: Option<(String, u8)>,
+    pub(crate) fail_on_loss: bool,
     caveats: Vec<String>,
 }
 
@@ -92,6 +96,7 @@ impl Plan {
             routes,
             tuner,
             quarantine: options.quarantine.clone(),
+            fail_on_loss: options.fail_on_loss,
             caveats,
         };
         plan.check_memory()?;

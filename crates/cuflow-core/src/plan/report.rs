@@ -35,6 +35,8 @@ pub struct PlannedStage {
     pub posts: Vec<(String, String)>,
     /// Why it is not fused with what follows.
     pub boundary: Option<String>,
+    /// Whether it is an `app_source` or an `app_sink`, which waits for the program.
+    pub is_app: bool,
 }
 
 /// One input of a [`PlannedStage`].
@@ -98,6 +100,7 @@ impl Plan {
             outputs: node.stage.outputs.iter().enumerate().map(output).collect(),
             posts: posts.map(|route| route.names.clone()).collect(),
             boundary: node.boundary.clone(),
+            is_app: node.stage.exchange.is_some(),
         }
     }
 }

@@ -10,11 +10,12 @@ use super::mail::Mail;
 use super::ports::{Input, Output, Ports};
 use super::quarantine::Quarantine;
 use super::tags::{TagQueue, TagReader, TagWriter};
-use super::task::{Task, guarded};
+use super::task::{Counters, Task, guarded};
 use super::updates::Updates;
 use crate::block::{Block, Body, Setup, SharedTeam, Stage};
 use crate::cuda_buffer::{CudaBuffer, Layout, Reader, ReaderLayout};
 use crate::plan::{Link, Node, Plan, Port, edge_name};
+use crate::tally::Tallies;
 use crate::team::Team;
 
 /// The thread of each node. The first, if any node is on it, submits all of the device's work.
@@ -54,7 +55,12 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
     };
     let traits: Vec<_> = plan.nodes.iter().enumerate().map(traits).collect();
     let has_messages = !plan.routes.is_empty();
-    let blocks = make_blocks(plan, &ports)?;
+    let counters = |node: &Node| {
+        let tallies = Tallies::new(&node.name, plan.fail_on_loss);
+        Arc::new(Counters { tallies, ..Counters::default() })
+    };
+    let counters: Vec<_> = plan.nodes.iter().map(counters).collect();
+    let blocks = make_blocks(plan, &ports, &counters)?;
     let parts = ports.into_iter().zip(blocks).zip(traits).zip(mail).enumerate();
     let tasks = parts.map(|(node, (((mut ports, block), traits), mail))| {
         let (neighbours, updates, driven_by_messages) = traits;
@@ -64,7 +70,7 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
             ports,
             block,
             neighbours,
-            counters: Default::default(),
+            counters: counters[node].clone(),
             shortage: None,
             updates,
             mail,
@@ -79,7 +85,11 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
 }
 
 /// On a GPU this compiles kernels, so several blocks are made at once.
-fn make_blocks(plan: Plan, ports: &[Ports]) -> Result<Vec<Box<dyn Block>>> {
+fn make_blocks(
+    plan: Plan,
+    ports: &[Ports],
+    counters: &[Arc<Counters>],
+) -> Result<Vec<Box<dyn Block>>> {
     let has_gpu = plan.device.info().gpu.is_some();
     let makers = Team::new(if has_gpu { Team::processors().min(ports.len()) } else { 1 })?;
     let shared = SharedTeam::new();
@@ -91,7 +101,8 @@ fn make_blocks(plan: Plan, ports: &[Ports]) -> Result<Vec<Box<dyn Block>>> {
             unreachable!("fusion leaves only opaque nodes");
         };
         let Ports { stream, batches, .. } = &ports[index];
-        let setup = Setup { stream, batch: batches.input as usize, team: &shared };
+        let tallies = &counters[index].tallies;
+        let setup = Setup { stream, batch: batches.input as usize, team: &shared, tallies };
         job[0].1 = Some(guarded(|| make(&setup)).with_context(|| cannot_start(&name)));
         anyhow::Ok(())
     })?;

@@ -175,15 +175,32 @@ impl Seat {
         Ok(())
     }
 
-    /// Sleeps until another thread has made progress.
-    pub fn await_others(&self) {
+    /// As [`await_others`](Self::await_others), but it is the outside world that is awaited, so
+    /// this is never a stall.
+    pub fn await_outside<T>(&self, ready: impl Fn() -> Option<T>) -> T {
+        loop {
+            if let Some(result) = ready() {
+                return result;
+            }
+            if !self.rings_soon() {
+                let _ = self.bell.recv();
+            }
+        }
+    }
+
+    fn rings_soon(&self) -> bool {
         let since = Instant::now();
         while since.elapsed() < self.spin {
             if self.bell.try_recv().is_ok() {
-                return;
+                return true;
             }
         }
-        if self.enter(State::Asleep) {
+        false
+    }
+
+    /// Sleeps until another thread has made progress.
+    pub fn await_others(&self) {
+        if !self.rings_soon() && self.enter(State::Asleep) {
             let _ = self.bell.recv();
         }
     }

@@ -19,15 +19,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use crate::app::{AppError, AppSink, AppSource, Endpoints, Role};
 use crate::graph::Tuner;
 use crate::plan::{Plan, PlannedStage};
 use crate::problem::GraphError;
 use crate::sync::thread::{self, JoinHandle};
+use crate::tally::TallyCount;
 use crate::value::Value;
-use control::{Control, Failure};
+use control::Failure;
 use task::{Counters, Task, drive};
 
-pub(crate) use control::Seat;
+pub(crate) use control::{Control, Seat};
 pub use mail::Outbox;
 pub(crate) use ports::{Input, Output, Ports};
 pub(crate) use task::guarded;
@@ -44,6 +46,7 @@ pub struct Run {
 pub struct Handle {
     control: Arc<Control>,
     tuner: Arc<Tuner>,
+    endpoints: Arc<Endpoints>,
     stages: Arc<[(PlannedStage, Arc<Counters>)]>,
 }
 
@@ -57,6 +60,8 @@ pub struct StageCount {
     pub items: u64,
     /// Batches.
     pub batches: u64,
+    /// What else it counts, such as lost items.
+    pub tallies: Vec<TallyCount>,
 }
 
 /// What a finished run did.
@@ -85,6 +90,10 @@ impl Run {
             seats[*thread].has_loops = has_loops;
             seats[*thread].audience.extend(mail.audience.iter().cloned());
         }
+        let exchanges = plan.nodes.iter().zip(&seating).filter_map(|(node, thread)| {
+            node.stage.exchange.clone().inspect(|exchange| exchange.attach(&control, *thread))
+        });
+        let endpoints = Arc::new(Endpoints::new(exchanges));
         let mut tasks = assemble::assemble(plan, &seating, mail)?;
         for (task, stage) in tasks.iter_mut().zip(&stages) {
             task.start().with_context(|| assemble::cannot_start(&stage.name))?;
@@ -95,7 +104,7 @@ impl Run {
         let mut shares: Vec<Vec<Task>> = seats.iter().map(|_| Vec::new()).collect();
         tasks.into_iter().for_each(|task| shares[seating[task.node]].push(task));
         let mut run = Self {
-            handle: Handle { control, tuner, stages },
+            handle: Handle { control, tuner, endpoints, stages },
             threads: Vec::new(),
             started: Instant::now(),
         };
@@ -167,12 +176,23 @@ impl Handle {
         self.tuner.set(vec![(name.into(), value.into())])
     }
 
+    /// The program's end of the `app_source` of this name, which can be taken once.
+    pub fn source(&self, name: &str) -> Result<AppSource, AppError> {
+        self.endpoints.take(Role::Source, name).map(AppSource)
+    }
+
+    /// The program's end of the `app_sink` of this name, which can be taken once.
+    pub fn sink(&self, name: &str) -> Result<AppSink, AppError> {
+        self.endpoints.take(Role::Sink, name).map(AppSink)
+    }
+
     /// How much each stage has done so far.
     pub fn counts(&self) -> Vec<StageCount> {
         let count = |(stage, counters): &(PlannedStage, Arc<Counters>)| StageCount {
             stage: stage.clone(),
             items: counters.items.load(Relaxed),
             batches: counters.batches.load(Relaxed),
+            tallies: counters.tallies.counts(),
         };
         self.stages.iter().map(count).collect()
     }

@@ -243,6 +243,16 @@ impl Ports {
         }
     }
 
+    /// Cuts every input's window to the shortest, and every output's to the shortest of all.
+    /// Returns both sizes.
+    pub fn even_out(&mut self) -> (u64, u64) {
+        let taken = self.inputs.iter().map(|input| input.offered).min().unwrap_or(0);
+        let kept = self.outputs.iter().map(|output| output.offered).fold(taken, u64::min);
+        self.inputs.iter_mut().for_each(|input| input.offered = taken);
+        self.outputs.iter_mut().for_each(|output| output.offered = kept);
+        (taken, kept)
+    }
+
     /// Notes that nothing of the windows has been used.
     pub fn decline(&mut self) {
         self.inputs.iter_mut().for_each(|input| input.consumed = 0);

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
 
 use super::ports::{Input, Output};
 use crate::block::{Rate, TagRule, scale};
+use crate::sync::lock_plain;
 use crate::tag::Tag;
 use crate::value::FromValue;
 
@@ -27,7 +28,7 @@ pub struct TagQueue {
 
 impl TagQueue {
     fn tags(&self) -> MutexGuard<'_, Vec<Tag>> {
-        self.tags.lock().unwrap_or_else(PoisonError::into_inner)
+        lock_plain(&self.tags)
     }
 }
 

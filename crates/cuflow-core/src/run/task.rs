@@ -13,6 +13,7 @@ use super::mail::{Delivery, Mail, is_heard};
 use super::ports::{Offer, Ports, Shortage};
 use super::updates::Updates;
 use crate::block::{Batch, Block};
+use crate::tally::Tallies;
 
 /// So that a flood of messages cannot starve the streams.
 const MESSAGES_AT_ONCE: usize = 64;
@@ -22,6 +23,7 @@ const MESSAGES_AT_ONCE: usize = 64;
 pub struct Counters {
     pub items: AtomicU64,
     pub batches: AtomicU64,
+    pub tallies: Tallies,
 }
 
 pub struct Task {

@@ -17,7 +17,7 @@ from ._block import basic_block, counting_number
 from ._native import FlowgraphError
 from ._state import setter, state_of
 
-_COMMON_PARAMS = ("device", "priority")
+_COMMON_PARAMS = ("device", "priority", "on_full")
 
 Port = str | basic_block | tuple[str | basic_block, int | str]
 

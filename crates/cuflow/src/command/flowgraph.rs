@@ -35,6 +35,9 @@ pub struct FlowgraphArgs {
     /// Fail on any access that the protocol leaves unordered, and name a kernel that faults
     #[arg(long)]
     check: bool,
+    /// Fail if any item is lost, rather than count it
+    #[arg(long)]
+    fail_on_loss: bool,
     /// Stop after this much wall time
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub duration: Option<Duration>,
@@ -56,6 +59,7 @@ impl FlowgraphArgs {
         }
         let mut options = Options::default();
         (options.batch, options.fuse) = (self.batch, !self.no_fuse);
+        options.fail_on_loss = self.fail_on_loss;
         (options.inspecting, options.gpu_elsewhere) = (inspecting, fallback.is_some());
         let plan = Plan::new(file.graph(), registry, &device, &options)
             .map_err(|error| file.explain(&error))?;

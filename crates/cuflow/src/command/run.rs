@@ -11,8 +11,8 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level;
 
 use super::flowgraph::FlowgraphArgs;
-use super::note;
 use super::progress::Progress;
+use super::{Usage, note};
 
 /// How long a signal waits for a run that is just starting, before it ends the process instead.
 const STARTING: Duration = Duration::from_millis(250);
@@ -20,6 +20,14 @@ const STARTING: Duration = Duration::from_millis(250);
 pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
     let (plan, device) = arguments.plan(registry, false)?;
     tracing::debug!("plan:\n{}", super::plan::describe(&plan, &device));
+    if let Some(stage) = plan.stages().iter().find(|stage| stage.is_app) {
+        let name = &stage.name;
+        return Err(Usage(format!(
+            "block `{name}` would wait for a program; run the flowgraph from Rust, Python or C, \
+             or put a recording in its place with --replace {name}=FILE"
+        ))
+        .into());
+    }
     let started = stop_on_signal()?;
     let run = plan.start()?;
     tracing::debug!("started");
@@ -80,6 +88,11 @@ fn summarise(summary: &Summary, device: &str) -> String {
         text += &format!("\n  {}: {items} items of {}", stage.name, input.signal);
         if let Some(length) = input.signal.rate.map(|rate| *items as f64 / rate) {
             text += &format!(", {length:.3} s of signal, {:.1}x real time", length / seconds);
+        }
+    }
+    for StageCount { stage, tallies, .. } in &summary.stages {
+        for tally in tallies.iter().filter(|tally| tally.count > 0) {
+            text += &format!("\n  {}: {}: {}", stage.name, tally.name, tally.count);
         }
     }
     text

@@ -13,11 +13,12 @@ const FILES: &[&str] = &[
     include_str!("basic.toml"),
     include_str!("bits.toml"),
     include_str!("cuda.toml"),
-    include_str!("desktop.toml"),
     include_str!("digital.toml"),
     include_str!("filters.toml"),
     include_str!("math.toml"),
+    include_str!("network.toml"),
     include_str!("plots.toml"),
+    include_str!("radios.toml"),
     include_str!("streams.toml"),
     include_str!("variables.toml"),
 ];

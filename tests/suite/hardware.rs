@@ -1,0 +1,5 @@
+//! Tests.
+
+use crate::support::Suite;
+
+pub fn add(_: &mut Suite) {}

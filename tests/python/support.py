@@ -17,6 +17,7 @@ import cuflow
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "flowgraphs" / "python"
+SYSTEM_PYTHON = "/usr/bin/python3"
 # Only a hang takes this long.
 PATIENCE = 60
 
@@ -84,6 +85,22 @@ def gpu_lack():
 
 def lacking_gpu(reason):
     (pytest.fail if os.environ.get("CUFLOW_TEST_GPU") == "1" else pytest.skip)(reason)
+
+
+@functools.cache
+def spin_kernel(cupy):
+    source = """
+        extern "C" __global__ void spin(long long cycles) {
+            for (long long start = clock64(); clock64() - start < cycles;) {}
+        }
+    """
+    return cupy.RawKernel(source, "spin")
+
+
+def dawdle(xp, cycles):
+    """On a GPU, holds up the current stream."""
+    if xp is not np:
+        spin_kernel(xp)((1,), (1,), (np.int64(cycles),))
 
 
 def ramp(count, dtype=np.float32):

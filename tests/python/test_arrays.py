@@ -73,6 +73,17 @@ def test_freezing_an_array_does_not_reach_the_next_call(cpu):
     assert_array_equal(cpu.through(ramp(50_000), sync(work), batch=256).data(), ramp(50_000))
 
 
+def test_reshaping_an_array_in_place_does_not_reach_the_next_call(gpu):
+    def work(self, input_items, output_items):
+        assert input_items[0].ndim == output_items[0].ndim == 1
+        count = copy(self, input_items, output_items)
+        input_items[0].shape = output_items[0].shape = (1, -1)
+        return count
+
+    data = ramp(40 << 18)
+    assert_array_equal(gpu.through(data, sync(work), batch=1 << 18).data(), data)
+
+
 def test_an_output_may_be_replaced_by_a_view_of_it(plain):
     def work(self, input_items, output_items):
         output_items[0] = output_items[0][:1]

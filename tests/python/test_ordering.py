@@ -3,32 +3,15 @@
 The samples are made and checked where the blocks run, and no block waits for its stream.
 """
 
-import functools
 import random
 
 import numpy as np
 import pytest
 
 import cuflow
-from support import finish
+from support import dawdle, finish
 
 LAPS = 2000
-
-
-@functools.cache
-def spin_kernel(cupy):
-    source = """
-        extern "C" __global__ void spin(long long cycles) {
-            for (long long start = clock64(); clock64() - start < cycles;) {}
-        }
-    """
-    return cupy.RawKernel(source, "spin")
-
-
-def dawdle(xp, cycles):
-    """On a GPU, holds up the current stream."""
-    if xp is not np:
-        spin_kernel(xp)((1,), (1,), (np.int64(cycles),))
 
 
 def address(items):

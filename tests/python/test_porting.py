@@ -6,9 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import PATIENCE, write
+from support import PATIENCE, SYSTEM_PYTHON, write
 
-SYSTEM_PYTHON = "/usr/bin/python3"
 BLOCKS = """
 import numpy as np
 from gnuradio import gr

@@ -14,11 +14,6 @@ impl Bridge {
         Ok(Self { event: Event::new(stream.device(), EventRole::Bridge)?, stream: stream.share() })
     }
 
-    /// Our stream.
-    pub fn stream(&self) -> &Stream {
-        &self.stream
-    }
-
     /// Makes later work on `foreign` wait for what our stream has queued so far.
     ///
     /// # Safety

@@ -60,13 +60,12 @@ impl Driver {
     pub fn new(parts: Parts, setup: &Setup<'_>) -> Result<Self> {
         let Parts { name, declaration, ports, inputs, args, roster } = parts;
         let stream = setup.stream();
-        let gpu = setup.gpu().zip(stream.raw()).map(|(gpu, raw)| {
-            let cuda = cuflow_device::cuda::driver_version().map_or(12, |(major, _)| major.min(13));
-            (gpu.ordinal, raw, Hold::new(stream.keep_alive()), cuda)
-        });
+        let gpu = setup.gpu().zip(stream.raw());
+        let gpu = gpu.map(|(gpu, raw)| (gpu.ordinal, raw, Hold::new(stream.keep_alive())));
+        let is_on_gpu = gpu.is_some();
         attach(|py| {
             let modules = py.import("sys")?.getattr("modules")?.cast_into().map_err(PyErr::from)?;
-            let modules = gpu.is_some().then(|| modules.unbind());
+            let modules = is_on_gpu.then(|| modules.unbind());
             let link = Link::new(inputs, declaration.outputs.len(), ports.message_outputs);
             let link = Py::new(py, link)?;
             let session = py.import("cuflow._session")?.getattr("Session")?;
@@ -74,8 +73,8 @@ impl Driver {
                 session: call(&session, (&declaration.block, &link, gpu))?.unbind(),
                 member: roster.enrol(name),
                 link,
-                inputs: Side::new(declaration.inputs.len(), false),
-                outputs: Side::new(declaration.outputs.len(), true),
+                inputs: Side::new(declaration.inputs.len(), false, is_on_gpu),
+                outputs: Side::new(declaration.outputs.len(), true, is_on_gpu),
                 declaration,
                 message_inputs: ports.message_inputs,
                 given_args: args.get(),

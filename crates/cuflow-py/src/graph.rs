@@ -119,6 +119,7 @@ impl Graph {
         batch: Option<usize>,
         fuse: bool,
         check: bool,
+        fail_on_loss: bool,
     ) -> PyResult<Run> {
         let name = device.or(self.file.as_ref().and_then(Flowfile::device)).unwrap_or("auto");
         let unknown = |help| PyValueError::new_err(format!("there is no device `{name}`; {help}"));
@@ -133,7 +134,7 @@ impl Graph {
             device = device.checked(0);
         }
         let mut options = Options::default();
-        (options.batch, options.fuse) = (batch, fuse);
+        (options.batch, options.fuse, options.fail_on_loss) = (batch, fuse, fail_on_loss);
         let plan = py.detach(|| self.plan(&device, &options)).map_err(|e| self.explain(e))?;
         let started = py.detach(|| Run::start(plan, &device, fallback, self.roster.clone()));
         started.map_err(|error| run_error(py, &error))

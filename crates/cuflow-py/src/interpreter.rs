@@ -4,11 +4,15 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{ffi, intern};
+
+/// How often a wait looks for Ctrl-C.
+pub const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 
@@ -20,6 +24,27 @@ thread_local! {
 /// For a lock that is held only briefly, and never across Python code.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Calls `attempt` with short times to wait, looking for Ctrl-C between them, until it gives
+/// something or `timeout` seconds have passed.
+pub fn patiently<T>(
+    py: Python<'_>,
+    timeout: Option<f64>,
+    attempt: impl Fn(Duration) -> Option<T>,
+) -> PyResult<Option<T>> {
+    let timeout = timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
+    let began = Instant::now();
+    loop {
+        let left = timeout.map_or(Duration::MAX, |time| time.saturating_sub(began.elapsed()));
+        if let Some(result) = attempt(left.min(SIGNAL_CHECKS)) {
+            return Ok(Some(result));
+        }
+        py.check_signals()?;
+        if left <= SIGNAL_CHECKS {
+            return Ok(None);
+        }
+    }
 }
 
 /// The interpreter is to end under runs that would not. Their threads must keep away from it.

@@ -9,6 +9,7 @@ mod driver;
 mod graph;
 mod interpreter;
 mod link;
+mod port;
 mod roster;
 mod run;
 mod value;
@@ -39,7 +40,8 @@ mod native {
 
     #[pymodule_export]
     use crate::{
-        FlowgraphError, RunError, arrays::Hold, graph::Graph, link::Link, run::Run, run::end_runs,
+        FlowgraphError, RunError, arrays::Hold, graph::Graph, link::Link, port::Lease, port::Port,
+        run::Run, run::end_runs,
     };
 
     #[pymodule_init]
@@ -52,6 +54,12 @@ mod native {
     fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         let registry = crate::block_types::registry(&Default::default());
         py.detach(|| cuflow::run_command_with(&registry, arguments))
+    }
+
+    /// The release of CUDA whose packages suit the driver.
+    #[pyfunction]
+    fn cuda_release() -> u32 {
+        cuflow_device::cuda::driver_version().map_or(12, |(major, _)| major.min(13))
     }
 
     #[pyfunction]

@@ -7,11 +7,10 @@ use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::interpreter::lock;
-use crate::value::{from_python, to_python, whole_number};
+use crate::value::{PyTag, from_python, tag_to_python, whole_number};
 
 /// A setter, and the value for it.
 pub type Deferred = (Py<PyAny>, Py<PyAny>);
-type PyTag<'py> = (u64, String, Bound<'py, PyAny>, u64);
 
 #[derive(Clone, Default)]
 pub struct Port {
@@ -160,8 +159,7 @@ impl Link {
             let before = |item: i64| tags.partition_point(|tag| tag.index < item.max(0) as u64);
             tags[before(start)..before(end.max(start))].to_vec()
         };
-        let convert = |tag: Tag| Ok((tag.index, tag.key, to_python(py, &tag.value)?, tag.length));
-        found.into_iter().map(convert).collect()
+        found.into_iter().map(|tag| tag_to_python(py, tag)).collect()
     }
 
     fn add_tag(

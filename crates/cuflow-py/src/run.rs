@@ -6,18 +6,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use cuflow::{Device, Handle, Plan, Summary};
+use cuflow::{Device, Handle, Plan, PlannedStage, StageCount, Summary};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::RunError;
 use crate::graph::refusal;
-use crate::interpreter::{Raised, abandon_threads, attach, lock};
+use crate::interpreter::{Raised, SIGNAL_CHECKS, abandon_threads, attach, lock, patiently};
+use crate::port::Port;
 use crate::roster::Roster;
 use crate::value::from_python;
 
-/// How often a wait looks for Ctrl-C.
-const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 const START_CHECKS: Duration = Duration::from_millis(1);
 /// How long the interpreter's exit waits for one call of a block's.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(5);
@@ -25,8 +24,17 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(5);
 /// Those that have not ended, or whose failure nobody has heard of.
 static RUNS: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
 
-/// The device, the seconds, whether it was stopped, and each stage's items.
-type Outcome<'a> = (&'a str, f64, bool, Vec<(&'a str, u64)>);
+/// A stage's name, its items and its tallies.
+type Counts = (String, u64, Vec<(&'static str, u64)>);
+/// The device, the seconds, whether it was stopped, and each stage's counts.
+type Outcome<'a> = (&'a str, f64, bool, Vec<Counts>);
+
+fn tabulate(stages: &[StageCount]) -> Vec<Counts> {
+    let row = |StageCount { stage, items, tallies, .. }: &StageCount| {
+        (stage.name.clone(), *items, tallies.iter().map(|it| (it.name, it.count)).collect())
+    };
+    stages.iter().map(row).collect()
+}
 
 struct Shared {
     /// It holds the blocks, so it goes when the run ends.
@@ -88,6 +96,8 @@ pub fn run_error(py: Python<'_>, error: &anyhow::Error) -> PyErr {
 pub struct Run {
     shared: Arc<Shared>,
     device: String,
+    started: Instant,
+    ports: Mutex<Vec<(String, Port)>>,
     /// Why it is on the CPU, if it could have been on a GPU.
     #[pyo3(get)]
     fallback: Option<String>,
@@ -100,7 +110,14 @@ impl Run {
         fallback: Option<String>,
         roster: Arc<Roster>,
     ) -> Result<Self> {
-        let run = plan.start()?;
+        let stages = plan.stages();
+        let (run, started) = (plan.start()?, Instant::now());
+        let card = device.info().gpu.as_ref().map(|gpu| gpu.ordinal);
+        let port = |stage: &PlannedStage| {
+            Ok((stage.name.clone(), Port::take(&run.handle(), stage, card)?))
+        };
+        let ports = stages.iter().filter(|stage| stage.is_app).map(port);
+        let ports = Mutex::new(ports.collect::<Result<_>>()?);
         let shared = Arc::new(Shared {
             handle: Some(run.handle()).into(),
             ended: Condvar::new(),
@@ -125,7 +142,7 @@ impl Run {
         })?;
         lock(&RUNS).push(shared.clone());
         shared.settle();
-        Ok(Self { shared, device: device.info().name.clone(), fallback })
+        Ok(Self { shared, device: device.info().name.clone(), started, ports, fallback })
     }
 }
 
@@ -154,19 +171,19 @@ impl Run {
         if self.shared.roster.has_this_thread() {
             return Err(PyRuntimeError::new_err("a block would wait for itself; only stop it"));
         }
-        let timeout =
-            timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
-        let began = Instant::now();
-        loop {
-            let left = timeout.map_or(Duration::MAX, |time| time.saturating_sub(began.elapsed()));
-            if self.shared.ends_within(py, left.min(SIGNAL_CHECKS)) {
-                return Ok(true);
-            }
-            py.check_signals()?;
-            if left <= SIGNAL_CHECKS {
-                return Ok(false);
-            }
-        }
+        let ended = patiently(py, timeout, |time| self.shared.ends_within(py, time).then_some(()));
+        Ok(ended?.is_some())
+    }
+
+    /// Each app block's name and its end, which are given once.
+    fn take_ports(&self) -> Vec<(String, Port)> {
+        std::mem::take(&mut lock(&self.ports))
+    }
+
+    /// As `outcome`, so far, unless it has ended.
+    fn progress(&self) -> Option<Outcome<'_>> {
+        let counts = lock(&self.shared.handle).as_ref()?.counts();
+        Some((&self.device, self.started.elapsed().as_secs_f64(), false, tabulate(&counts)))
     }
 
     fn outcome(&self, py: Python<'_>) -> PyResult<Outcome<'_>> {
@@ -175,8 +192,12 @@ impl Run {
         self.shared.heard.store(true, SeqCst);
         self.shared.settle();
         let summary = outcome.as_ref().map_err(|error| run_error(py, error))?;
-        let items = summary.stages.iter().map(|count| (&*count.stage.name, count.items)).collect();
-        Ok((&self.device, summary.elapsed.as_secs_f64(), summary.stopped, items))
+        Ok((
+            &self.device,
+            summary.elapsed.as_secs_f64(),
+            summary.stopped,
+            tabulate(&summary.stages),
+        ))
     }
 
     /// Whether it was still running to take the value.

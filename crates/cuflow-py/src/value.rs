@@ -1,6 +1,6 @@
 //! Parameters, tags and messages, to and from Python's plain values.
 
-use cuflow::{Complex64, Dtype, Pdu, Value};
+use cuflow::{Complex64, Dtype, Pdu, Tag, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -118,6 +118,13 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
         }
         other => Err(PyTypeError::new_err(format!("Python has no form of {other}"))),
     }
+}
+
+/// The offset, the key, the value and the length.
+pub type PyTag<'py> = (u64, String, Bound<'py, PyAny>, u64);
+
+pub fn tag_to_python(py: Python<'_>, tag: Tag) -> PyResult<PyTag<'_>> {
+    Ok((tag.index, tag.key, to_python(py, &tag.value)?, tag.length))
 }
 
 pub fn to_dict<'py>(py: Python<'py>, entries: &[(String, Value)]) -> PyResult<Bound<'py, PyDict>> {

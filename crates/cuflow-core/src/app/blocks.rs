@@ -36,7 +36,7 @@ impl AppBlock {
         let extent = Extent { address, items, index: work.index() };
         let mut state = exchange.state();
         state.ring.get_or_insert_with(|| work.keep_output(0));
-        state.windows.push_back(Window { extent, tags: Vec::new(), saved: None });
+        state.windows.push_back(Window { extent, tags: Vec::new() });
         drop(state);
         exchange.wake_program();
 
@@ -62,7 +62,7 @@ impl AppBlock {
         let extent = Extent { address, items, index: work.index() };
         let mut state = exchange.state();
         state.ring.get_or_insert_with(|| work.keep_input(0));
-        state.windows.push_back(Window { extent, tags: work.tags(0).to_vec(), saved: None });
+        state.windows.push_back(Window { extent, tags: work.tags(0).to_vec() });
         drop(state);
         exchange.wake_program();
 
@@ -103,7 +103,8 @@ fn save_unread(state: &mut State, work: &Work<'_>) -> Result<()> {
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
         (words.as_ptr() as u64, Saved::Host(words))
     };
-    (window.extent.address, window.saved) = (address, Some(saved));
+    window.extent.address = address;
+    state.saved.push(saved);
     Ok(())
 }
 

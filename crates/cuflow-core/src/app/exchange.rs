@@ -38,10 +38,9 @@ pub struct Extent {
 pub struct Window {
     pub extent: Extent,
     pub tags: Vec<Tag>,
-    /// The memory of a sink's window that has been moved out of the ring.
-    pub saved: Option<Saved>,
 }
 
+/// The memory of a sink's window that has been moved out of the ring.
 #[expect(dead_code, reason = "they are only held")]
 pub enum Saved {
     /// Words, so that any element is aligned.
@@ -54,6 +53,8 @@ pub struct State {
     /// On a GPU. It is first, so that the work on the memory below is complete before that goes.
     pub bridge: Option<Bridge>,
     pub ring: Option<KeepAlive>,
+    /// Kept as long as the ring, so that no pointer from a lease ever dangles.
+    pub saved: Vec<Saved>,
     /// A source has at most one. Only the last of a sink's can be in its ring.
     pub windows: VecDeque<Window>,
     /// Whether the program holds the first window.

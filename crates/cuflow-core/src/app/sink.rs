@@ -129,10 +129,6 @@ impl SinkLease {
             window.tags.retain(|tag| tag.index >= extent.index);
             state.position = extent.index;
             if extent.items == 0 {
-                // Work on the program's stream may still be reading memory that is about to go.
-                if let Some(bridge) = state.bridge.as_ref().filter(|_| window.saved.is_some()) {
-                    bridge.stream().synchronize()?;
-                }
                 state.windows.pop_front();
             }
             Ok(())

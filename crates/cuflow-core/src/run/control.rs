@@ -126,6 +126,10 @@ impl Control {
         [Lull::None, Lull::First, Lull::Second][self.lulls.load(SeqCst).min(2)]
     }
 
+    pub fn has_ended(&self) -> bool {
+        lock(&self.states).iter().all(|state| *state == State::Gone)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.failed.load(SeqCst)
     }

@@ -176,6 +176,11 @@ impl Handle {
         self.tuner.set(vec![(name.into(), value.into())])
     }
 
+    /// Whether it has neither ended nor failed. Once it has, [`Run::wait`] returns promptly.
+    pub fn is_running(&self) -> bool {
+        !self.control.has_ended() && !self.control.has_failed()
+    }
+
     /// The program's end of the `app_source` of this name, which can be taken once.
     pub fn source(&self, name: &str) -> Result<AppSource, AppError> {
         self.endpoints.take(Role::Source, name).map(AppSource)

@@ -4,6 +4,7 @@ Build or load a `Flowgraph`, and write blocks on `sync_block` and its kin.
 """
 
 from . import _process
+from ._app import AppSink, AppSource, SinkLease, SourceLease
 from ._block import (
     TPP_ALL_TO_ALL,
     TPP_CUSTOM,
@@ -28,10 +29,14 @@ __all__ = [
     "WORK_AWAIT_MESSAGE",
     "WORK_CALLED_PRODUCE",
     "WORK_DONE",
+    "AppSink",
+    "AppSource",
     "Flowgraph",
     "FlowgraphError",
     "Pdu",
     "RunError",
+    "SinkLease",
+    "SourceLease",
     "Summary",
     "Tag",
     "__version__",

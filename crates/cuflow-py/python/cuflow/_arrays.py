@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._native import Hold
+from ._native import Hold, cuda_release
 from ._values import ItemType
 
 
@@ -31,7 +31,7 @@ class UnplacedStream:
 class _HostWindow:
     """The base of a NumPy array, which keeps its ring mapped."""
 
-    def __init__(self, ring: Hold, interface: dict[str, Any]) -> None:
+    def __init__(self, ring: object, interface: dict[str, Any]) -> None:
         self.ring = ring
         self.__array_interface__ = interface
 
@@ -40,7 +40,7 @@ class HostArrays:
     xp = np
     stream = UnplacedStream()
 
-    def lease(self, ring: Hold) -> Any:
+    def lease(self, ring: object) -> Any:
         return ring
 
     def wrap(self, lease: Any, address: int, items: int, item: ItemType, writable: bool) -> Any:
@@ -65,7 +65,7 @@ class HostArrays:
 class _DeviceLease:
     """The owner of CuPy arrays over one ring, which keeps it mapped."""
 
-    def __init__(self, ring: Hold, device: Any) -> None:
+    def __init__(self, ring: object, device: Any) -> None:
         self.ring, self.device = ring, device
 
     def __del__(self) -> None:
@@ -90,27 +90,21 @@ class _ForeignStream:
 _known_to_torch: list[_ForeignStream] = []
 
 
-class DeviceArrays:
-    def __init__(self, ordinal: int, pointer: int, stream: Hold, cuda: int) -> None:
-        try:
-            self.xp: Any = importlib.import_module("cupy")
-        except ImportError as error:
-            raise ImportError(
-                f"a Python block on a GPU needs CuPy ({error}); install it with "
-                f'`pip install "cupy-cuda{cuda}x[ctk]"`, or give the block device = "cpu"'
-            ) from None
-        self._foreign = _ForeignStream(pointer, stream)
-        self._ordinal = ordinal
-        self._device = self.xp.cuda.Device(ordinal)
-        if hasattr(self.xp.cuda.Stream, "from_external"):
-            self.stream = self.xp.cuda.Stream.from_external(self._foreign)
-        else:  # CuPy 13
-            self.stream = self.xp.cuda.ExternalStream(pointer, ordinal)
-            self.stream.cuflow_owner = self._foreign
-        # A constructor's uploads went to the default stream, with which ours is not ordered.
-        self._device.synchronize()
+def import_cupy(user: str, otherwise: str) -> Any:
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise ImportError(
+            f"{user} on a GPU needs CuPy ({error}); install it with "
+            f'`pip install "cupy-cuda{cuda_release()}x[ctk]"`, or give the block {otherwise}'
+        ) from None
 
-    def lease(self, ring: Hold) -> Any:
+
+class DeviceMemory:
+    def __init__(self, cupy: Any, ordinal: int) -> None:
+        self.xp, self._ordinal, self._device = cupy, ordinal, cupy.cuda.Device(ordinal)
+
+    def lease(self, ring: object) -> Any:
         return _DeviceLease(ring, self._device)
 
     def wrap(self, lease: Any, address: int, items: int, item: ItemType, writable: bool) -> Any:
@@ -119,6 +113,19 @@ class DeviceArrays:
         memory = self.xp.cuda.UnownedMemory(address, size, lease, self._ordinal)
         pointer = self.xp.cuda.MemoryPointer(memory, 0)
         return self.xp.ndarray((items, *item.shape), item.dtype, pointer)
+
+
+class DeviceArrays(DeviceMemory):
+    def __init__(self, ordinal: int, pointer: int, stream: Hold) -> None:
+        super().__init__(import_cupy("a Python block", 'device = "cpu"'), ordinal)
+        self._foreign = _ForeignStream(pointer, stream)
+        if hasattr(self.xp.cuda.Stream, "from_external"):
+            self.stream = self.xp.cuda.Stream.from_external(self._foreign)
+        else:  # CuPy 13
+            self.stream = self.xp.cuda.ExternalStream(pointer, ordinal)
+            self.stream.cuflow_owner = self._foreign
+        # A constructor's uploads went to the default stream, with which ours is not ordered.
+        self._device.synchronize()
 
     def enter_thread(self) -> None:
         """Makes the stream current for the life of the block's thread, which is its alone."""

@@ -8,28 +8,34 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _native
+from ._app import AppSink, AppSource
 from ._block import basic_block, counting_number
 from ._native import FlowgraphError
 from ._state import setter, state_of
 
 _COMMON_PARAMS = ("device", "priority", "on_full")
+_End = TypeVar("_End", AppSource, AppSink)
 
 Port = str | basic_block | tuple[str | basic_block, int | str]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What a finished run did. `items` is what each stage took, or a source gave."""
+    """What a run did. `items` is what each stage took, or a source gave.
+
+    `tallies` has the other counts of the stages that keep any, such as those of lost items.
+    """
 
     device: str
     seconds: float
     stopped: bool
     items: dict[str, int]
+    tallies: dict[str, dict[str, int]]
 
 
 class Flowgraph:
@@ -45,9 +51,10 @@ class Flowgraph:
         batch: int | None = None,
         fuse: bool = True,
         check: bool = False,
+        fail_on_loss: bool = False,
     ) -> None:
         batch = None if batch is None else counting_number("batch", batch)
-        self._options = (device, batch, fuse, check)
+        self._options = (device, batch, fuse, check, fail_on_loss)
         self._path: Path | None = None
         self._variables: dict[str, Any] = {}
         self._blocks: dict[str, str | basic_block] = {}
@@ -55,6 +62,8 @@ class Flowgraph:
         self._changes: dict[tuple[str, str], Any] = {}
         self._connections: list[tuple[str, str]] = []
         self._run: _native.Run | None = None
+        self._ports: dict[str, _native.Port] = {}
+        self._ends: dict[str, Any] = {}
 
     @classmethod
     def load(
@@ -66,9 +75,12 @@ class Flowgraph:
         batch: int | None = None,
         fuse: bool = True,
         check: bool = False,
+        fail_on_loss: bool = False,
     ) -> "Flowgraph":
         """A flowgraph file, with these of its variables set. More blocks may be added to it."""
-        flowgraph = cls(device=device, batch=batch, fuse=fuse, check=check)
+        flowgraph = cls(
+            device=device, batch=batch, fuse=fuse, check=check, fail_on_loss=fail_on_loss
+        )
         flowgraph._path = Path(path).absolute()
         flowgraph._variables = _plain(dict(variables or {}))
         flowgraph._graph()
@@ -143,6 +155,33 @@ class Flowgraph:
         with self._draining_on_interrupt():
             self._start()
 
+    def source(self, name: str) -> AppSource:
+        """The program's end of the `app_source` of this name, in the latest run."""
+        return self._end(name, AppSource, "app_source")
+
+    def sink(self, name: str) -> AppSink:
+        """The program's end of the `app_sink` of this name, in the latest run."""
+        return self._end(name, AppSink, "app_sink")
+
+    def _end(self, name: str, kind: type[_End], block_type: str) -> _End:
+        run = self._latest_run()
+        alike = [key for key, port in self._ports.items() if port.is_source == (kind is AppSource)]
+        if name not in alike:
+            known = f"choose from {', '.join(alike)}" if alike else "there are none"
+            raise FlowgraphError(f"there is no {block_type} named `{name}`; {known}")
+        if name not in self._ends:
+            self._ends[name] = kind(name, self._ports[name], run)
+        end: _End = self._ends[name]
+        return end
+
+    def statistics(self) -> Summary:
+        """What the latest run has done so far."""
+        run = self._latest_run()
+        progress = run.progress()
+        if progress is None:
+            run.wait(None)
+        return _summary(progress or run.outcome())
+
     def stop(self) -> None:
         """Ends the sources, and returns at once. What they have given still reaches the sinks."""
         if self._run is not None:
@@ -157,7 +196,7 @@ class Flowgraph:
             run = self._latest_run()
             if not run.wait(timeout):
                 raise TimeoutError(f"the flowgraph is still running after {timeout} s")
-        return _summary(run)
+        return _summary(run.outcome())
 
     def run(self, duration: float | None = None) -> Summary:
         """Starts it and waits for it, stopping it after `duration` seconds if it has not ended."""
@@ -166,11 +205,12 @@ class Flowgraph:
             if not run.wait(duration):
                 run.stop()
                 run.wait(None)
-        return _summary(run)
+        return _summary(run.outcome())
 
     def _start(self) -> _native.Run:
         self._require_idle("start it")
         run = self._run = self._graph().start(*self._options)
+        self._ports, self._ends = dict(run.take_ports()), {}
         if run.fallback is not None:
             _warn_once(run.fallback)
         run.await_start()
@@ -230,9 +270,11 @@ def _warn_once(line: str) -> None:
     logging.getLogger("cuflow").warning(line)
 
 
-def _summary(run: _native.Run) -> Summary:
-    device, seconds, stopped, items = run.outcome()
-    return Summary(device, seconds, stopped, dict(items))
+def _summary(outcome: "_native._Outcome") -> Summary:
+    device, seconds, stopped, stages = outcome
+    items = {name: items for name, items, _ in stages}
+    tallies = {name: dict(tallies) for name, _, tallies in stages if tallies}
+    return Summary(device, seconds, stopped, items, tallies)
 
 
 def _set_on_instance(block: basic_block, name: str, value: Any) -> None:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from . import _native
+from ._app import abandon_leases
 
 
 def prepare() -> None:
@@ -19,4 +20,5 @@ def prepare() -> None:
 def _end_runs(owner: int) -> None:
     # A forked child has none of the runs' threads to wait for.
     if os.getpid() == owner:
+        abandon_leases()
         _native.end_runs()

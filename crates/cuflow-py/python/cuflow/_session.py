@@ -39,9 +39,7 @@ def _is_inherited(method: object) -> bool:
 
 
 class Session:
-    def __init__(
-        self, block: basic_block, link: Link, gpu: tuple[int, int, Hold, int] | None
-    ) -> None:
+    def __init__(self, block: basic_block, link: Link, gpu: tuple[int, int, Hold] | None) -> None:
         self.block, self.state = block, state_of(block)
         self.arrays = HostArrays() if gpu is None else DeviceArrays(*gpu)
         with _claiming:

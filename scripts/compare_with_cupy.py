@@ -33,6 +33,7 @@ TARGETS: dict[str, tuple[float | None, float | None]] = {
     "iir": (40, None),
     "fft": (None, 0.95),
     "roundtrip": (None, 0.95),
+    "app_roundtrip": (None, 0.95),
     "ingest": (None, 0.95),
     "file": (None, 4),
     "chain8_small": (None, 0.5),

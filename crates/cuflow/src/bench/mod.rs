@@ -1,5 +1,6 @@
 //! `cuflow bench`: each workload as a flowgraph, beside what the card does with no framework.
 
+mod app;
 mod bare;
 mod endpoints;
 mod noise;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use cuflow_core::{Device, Dtype, Graph, Options, Plan, Registry, Team};
 use cuflow_reference::{Step, Wave, rms};
 
+use super::app;
 use super::endpoints::{self, Probe, SourceShape};
 use super::noise::Noise;
 
@@ -20,6 +21,8 @@ pub struct Chain {
     pub steps: Vec<Step>,
     pub source: SourceShape,
     pub options: Options,
+    /// Whether its ends are app blocks. It must then give one complex item for each that it takes.
+    pub through_app: bool,
     /// Input items that give a whole number of items everywhere, and fill every block's memory.
     /// Twice this many are checked at the start, and this many at the end.
     pub stretch: u64,
@@ -65,10 +68,14 @@ impl Chain {
     }
 
     fn plan(&self, device: &Device, probe: &Arc<Probe>, kept: usize) -> Result<Plan> {
-        let mut graph = self.graph(self.source.dtype == Dtype::ComplexInt16);
-        graph.add("source", "bench_source");
-        graph.add("sink", "bench_sink");
         let plan = |source| {
+            let mut graph = self.graph(self.source.dtype == Dtype::ComplexInt16);
+            if self.through_app {
+                app::add_ends(&mut graph, source);
+            } else {
+                graph.add("source", "bench_source");
+                graph.add("sink", "bench_sink");
+            }
             let mut registry: Registry = cuflow_blocks::registry();
             registry.add(endpoints::source(probe.clone(), source));
             registry.add(endpoints::sink(probe.clone(), self.source.on_host, kept));
@@ -106,9 +113,15 @@ impl Chain {
     pub fn run(&self, device: &Device, expected: &Expected) -> Result<(Timing, f64)> {
         let probe = Arc::new(Probe::default());
         probe.noise.get_or_init(|| expected.noise);
-        let run = self.plan(device, &probe, expected.ends[0].values.len())?.start()?;
+        let kept = expected.ends[0].values.len();
+        let run = self.plan(device, &probe, kept)?.start()?;
         let before = process_time();
+        let streamed = match self.through_app {
+            true => app::stream(&run.handle(), &probe, self.source.items, kept as u64),
+            false => Ok(()),
+        };
         let summary = run.wait()?;
+        streamed?;
         let cores = (process_time() - before).as_secs_f64() / summary.elapsed.as_secs_f64();
         let (began, untimed) = probe.began.get().context("the run was too short to time")?;
         let seconds =
@@ -177,4 +190,22 @@ pub fn write_noise(path: &Path, dtype: Dtype, items: u64) -> Result<Noise> {
         file.write_all(bytemuck::cast_slice(words))?;
     }
     Ok(noise)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::workloads::through_host;
+
+    #[test]
+    fn a_chain_through_app_blocks_is_timed_and_checked() {
+        let steps = vec![Step::Scale(vec![2.0.into()])];
+        let mut chain = through_host(steps, Dtype::Complex64, 1 << 10, 1 << 21);
+        (chain.through_app, chain.options.batch) = (true, Some(10_000));
+        let device = Device::cpu().checked(0);
+        let expected = chain.expected(&device).unwrap();
+        assert!(chain.run(&device, &expected).unwrap().0.rate > 0.0);
+        chain.steps = vec![Step::Scale(vec![2.001.into()])];
+        assert!(chain.run(&device, &expected).is_err());
+    }
 }

@@ -64,7 +64,7 @@ fn resident(steps: Vec<Step>, stretch: u64, items: u64) -> Chain {
         ring_bytes: 512 << 20,
         lockstep: false,
     };
-    Chain { steps, source, options: Options::default(), stretch }
+    Chain { steps, source, options: Options::default(), through_app: false, stretch }
 }
 
 pub fn through_host(steps: Vec<Step>, dtype: Dtype, stretch: u64, items: u64) -> Chain {
@@ -213,6 +213,7 @@ pub fn all() -> Vec<Workload> {
 
     let multiply = |items| through_host(multiplies(1), Dtype::Complex64, 1 << 14, items);
     add("roundtrip", multiply(1024 * MI), Ceiling::BothWays);
+    add("app_roundtrip", Chain { through_app: true, ..multiply(1024 * MI) }, Ceiling::BothWays);
     // Enough kernels to fill the gaps between copies, which should hide them all.
     let mut busy = through_host(multiplies(24), Dtype::Complex64, 1 << 14, 512 * MI);
     busy.options.fuse = false;

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Signal};
 
+use crate::convert::push_to_float;
+use crate::files::sample::SampleFormat;
 use crate::number::dtype_param;
 
 pub fn types() -> Vec<BlockType> {
@@ -19,6 +21,10 @@ pub fn types() -> Vec<BlockType> {
     )
     .inputs(&[])
     .param(dtype_param(Dtype::NAMES, "complex64"))
+    .param(
+        Param::new("scale", Kind::Bool, "Whether integers become floats at full scale 1.")
+            .default(false),
+    )
     .param(Param::new("shape", Kind::Shape, "The shape of an item.").optional())
     .param(Param::new("rate", Kind::Positive, "The sample rate.").unit("items/s").optional())
     .param(Param::new("frequency", Kind::Real, "The centre frequency.").unit("Hz").optional())
@@ -52,5 +58,14 @@ fn build_source(builder: &mut Builder<'_>) -> Result<()> {
             return Err(problem.help("set `rate`").param("buffer").into());
         }
     };
-    builder.push(builder.app_stage(Some(signal), is_on_device(builder)?).buffer_items(held))
+    let dtype = signal.dtype;
+    builder.push(builder.app_stage(Some(signal), is_on_device(builder)?).buffer_items(held))?;
+    if !builder.get::<bool>("scale")? {
+        return Ok(());
+    }
+    let Some(format) = SampleFormat::of(dtype).filter(|format| format.is_stream_integer()) else {
+        let problem = Problem::new(format!("{dtype} cannot be scaled"));
+        return Err(problem.help("remove `scale`").param("scale").into());
+    };
+    push_to_float(builder, Some("scale"), format.scalar.zero() as f32, format.scalar.full_scale())
 }

@@ -126,8 +126,9 @@ def test_statistics_and_losses(cpu):
     dropped = fg.wait(PATIENCE).tallies["b1/drop"]["dropped items"]
     assert 0 < dropped == 1_000_000 - sum(map(len, fg.sink("b1")))
     assert fg.statistics() == fg.wait()
+    strict = graph(fail_on_loss=True)
     with pytest.raises(cuflow.RunError, match="dropped items"):
-        graph(fail_on_loss=True).source("b0").write(noise(1_000_000))
+        strict.source("b0").write(noise(1_000_000))
 
 
 def test_a_failure_reaches_the_reader_with_its_cause(cpu):

@@ -93,16 +93,16 @@ def test_bursts_runs_as_a_script(torch):
     assert len(lines) == 12 and all(line.split()[0] == line.split()[-1] for line in lines)
 
 
-def page_examples():
+def page_examples(page):
     """Each program on the page with what it is said to print, and the files that it names."""
-    fences = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    fences = re.findall(r"```(\w*)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     files = {m[1]: text for _, text in fences if (m := re.match(r"# (\w+\.\w+)\n", text))}
     programs = [
-        pytest.param(text, printed, id=str(number))
+        pytest.param(text, printed, id=f"{page}-{number}")
         for number, ((kind, text), (then, printed)) in enumerate(pairs(fences))
         if kind == "python" and then == "text"
     ]
-    unnamed = [text for kind, text in fences if kind in ("python", "toml")]
+    unnamed = [text for kind, text in fences if kind in ("python", "toml") and text not in RECEIVER]
     assert len(unnamed) == len(files) + len(programs), "an example is neither a file nor checked"
     return files, programs
 
@@ -111,7 +111,10 @@ def pairs(fences):
     return zip(fences, [*fences[1:], ("", "")], strict=True)
 
 
-FILES, PROGRAMS = page_examples()
+RECEIVER = (ROOT / "flowgraphs/embedded/receiver.toml").read_text()
+FILES, PROGRAMS = page_examples("python.md")
+FILES["receiver.toml"] = RECEIVER
+PROGRAMS += page_examples("embedding.md")[1]
 
 
 @pytest.mark.parametrize(("program", "printed"), PROGRAMS)

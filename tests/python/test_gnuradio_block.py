@@ -138,7 +138,8 @@ def test_it_stops_takes_a_variable_and_starts_again():
 
 def test_it_ends_when_what_follows_it_has_had_enough():
     in_gnu_radio("""
-        block, sink = cuflow.gnuradio.flowgraph("scale.toml", ["iq"], ["out"]), blocks.vector_sink_c()
+        block = cuflow.gnuradio.flowgraph("scale.toml", ["iq"], ["out"])
+        sink = blocks.vector_sink_c()
         top.connect(blocks.vector_source_c([1j], True), block, blocks.head(8, 1000), sink)
         top.run()
         assert sink.data() == [1j] * 1000

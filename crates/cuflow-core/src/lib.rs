@@ -18,7 +18,7 @@ mod tally;
 mod team;
 mod value;
 
-pub use app::{AppError, AppSink, AppSource, SinkLease, SourceLease};
+pub use app::{AppEnd, AppError, AppLease, AppSink, AppSource, SinkLease, SourceLease};
 pub use block::{
     Batch, Block, BlockType, Builder, CpuBody, Done, Inputs, Inquiry, Interface, KeepAlive,
     KernelCode, KernelFile, Launch, Launcher, Outputs, Pointwise, Rate, Registry, Scalar, Setup,

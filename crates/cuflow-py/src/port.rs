@@ -1,27 +1,14 @@
 //! The program's end of an app block, which `_app.py` wraps in arrays.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
-use cuflow::{
-    AppError, AppSink, AppSource, Handle, PlannedStage, Signal, SinkLease, SourceLease, Tag,
-};
+use cuflow::{AppEnd, AppError, AppLease, Signal, Tag};
 use pyo3::exceptions::{PyEOFError, PyRuntimeError, PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::RunError;
 use crate::interpreter::{lock, patiently};
 use crate::value::{PyTag, from_python, part_of, tag_to_python};
-
-enum End {
-    Source(AppSource),
-    Sink(AppSink),
-}
-
-enum Loan {
-    Source(SourceLease),
-    Sink(SinkLease),
-}
 
 fn raise(error: AppError) -> PyErr {
     let text = error.to_string();
@@ -36,49 +23,15 @@ fn raise(error: AppError) -> PyErr {
 /// It keeps all the memory of its leases mapped.
 #[pyclass(frozen, module = "cuflow._native")]
 pub struct Port {
-    end: End,
+    end: AppEnd,
     /// The ordinal of the card that its ring is on.
     #[pyo3(get)]
     gpu: Option<u32>,
 }
 
 impl Port {
-    pub fn take(
-        handle: &Handle,
-        stage: &PlannedStage,
-        card: Option<u32>,
-    ) -> Result<Self, AppError> {
-        let (end, is_on_gpu);
-        if stage.inputs.is_empty() {
-            let source = handle.source(&stage.name)?;
-            (is_on_gpu, end) = (source.is_on_gpu(), End::Source(source));
-        } else {
-            let sink = handle.sink(&stage.name)?;
-            (is_on_gpu, end) = (sink.is_on_gpu(), End::Sink(sink));
-        }
-        Ok(Self { end, gpu: card.filter(|_| is_on_gpu) })
-    }
-
-    fn signal(&self) -> &Signal {
-        match &self.end {
-            End::Source(source) => source.signal(),
-            End::Sink(sink) => sink.signal(),
-        }
-    }
-
-    /// # Safety
-    /// Any `stream` is a stream of the ring's card, and outlives the loan.
-    unsafe fn borrow(&self, stream: Option<u64>, time: Duration) -> Result<Loan, AppError> {
-        let taken = |lease: Option<SinkLease>| lease.map(Loan::Sink).ok_or(AppError::Ended);
-        // SAFETY: as the caller promised.
-        unsafe {
-            match (&self.end, stream) {
-                (End::Source(end), None) => end.lease(Some(time)).map(Loan::Source),
-                (End::Source(end), Some(on)) => end.lease_on(on, Some(time)).map(Loan::Source),
-                (End::Sink(end), None) => taken(end.lease(Some(time))?),
-                (End::Sink(end), Some(on)) => taken(end.lease_on(on, Some(time))?),
-            }
-        }
+    pub fn new(end: AppEnd, card: Option<u32>) -> Self {
+        Self { gpu: card.filter(|_| end.is_on_gpu()), end }
     }
 }
 
@@ -86,12 +39,12 @@ impl Port {
 impl Port {
     #[getter]
     fn is_source(&self) -> bool {
-        matches!(self.end, End::Source(_))
+        self.end.is_source()
     }
 
     /// NumPy's type and the shape of an item, then the rate and the frequency.
     fn describe(&self) -> (&'static str, Vec<usize>, Option<f64>, Option<f64>) {
-        let Signal { dtype, shape, rate, frequency, .. } = self.signal();
+        let Signal { dtype, shape, rate, frequency, .. } = self.end.signal();
         let part = part_of(*dtype);
         let shape = shape.iter().copied().chain(part.map(|_| 2)).collect();
         (part.unwrap_or(*dtype).name(), shape, *rate, *frequency)
@@ -99,10 +52,7 @@ impl Port {
 
     #[getter]
     fn position(&self) -> u64 {
-        match &self.end {
-            End::Source(source) => source.position(),
-            End::Sink(sink) => sink.position(),
-        }
+        self.end.position()
     }
 
     /// `stream` is a `CUstream` and the object that keeps it alive.
@@ -115,15 +65,11 @@ impl Port {
         let (pointer, stream) = stream.unzip();
         let loan = patiently(py, timeout, |time| {
             // SAFETY: the lease holds the stream's owner for longer than the loan.
-            let loan = py.detach(|| unsafe { self.borrow(pointer, time) });
+            let loan = py.detach(|| unsafe { self.end.lease(pointer, Some(time)) });
             (!matches!(loan, Err(AppError::TimedOut))).then_some(loan)
         })?;
         let loan = loan.unwrap_or(Err(AppError::TimedOut)).map_err(raise)?;
-        let extent = match &loan {
-            Loan::Source(lease) => (lease.address(), lease.items(), lease.index()),
-            Loan::Sink(lease) => (lease.address(), lease.items(), lease.index()),
-        };
-        Ok(Lease { loan: Some(loan).into(), extent, _stream: stream })
+        Ok(Lease { extent: loan.extent(), loan: Some(loan).into(), _stream: stream })
     }
 
     fn add_tag(
@@ -133,23 +79,20 @@ impl Port {
         value: &Bound<'_, PyAny>,
         length: u64,
     ) -> PyResult<()> {
-        let End::Source(source) = &self.end else {
+        let AppEnd::Source(source) = &self.end else {
             return Err(PyValueError::new_err("only a source takes tags"));
         };
         source.add_tag(Tag::new(offset, key, from_python(value)?).covering(length)).map_err(raise)
     }
 
     fn close(&self) {
-        match &self.end {
-            End::Source(source) => source.finish(),
-            End::Sink(sink) => sink.close(),
-        }
+        self.end.close();
     }
 }
 
 #[pyclass(frozen, module = "cuflow._native")]
 pub struct Lease {
-    loan: Mutex<Option<Loan>>,
+    loan: Mutex<Option<AppLease>>,
     /// The address, the count of items, and the index of the first.
     #[pyo3(get)]
     extent: (u64, usize, u64),
@@ -160,7 +103,7 @@ pub struct Lease {
 impl Lease {
     fn tags<'py>(&self, py: Python<'py>) -> PyResult<Vec<PyTag<'py>>> {
         let tags = match &*lock(&self.loan) {
-            Some(Loan::Sink(lease)) => lease.tags(),
+            Some(AppLease::Sink(lease)) => lease.tags(),
             _ => Vec::new(),
         };
         tags.into_iter().map(|tag| tag_to_python(py, tag)).collect()
@@ -175,11 +118,7 @@ impl Lease {
     fn end(&self, py: Python<'_>, items: usize) -> PyResult<()> {
         let loan = lock(&self.loan).take();
         let loan = loan.ok_or_else(|| PyRuntimeError::new_err("the lease has ended"))?;
-        let ended = py.detach(|| match loan {
-            Loan::Source(lease) => lease.commit(items),
-            Loan::Sink(lease) => lease.release(items),
-        });
-        ended.map_err(raise)
+        py.detach(|| loan.end(items)).map_err(raise)
     }
 
     /// Ends it with no item used, if it is open.

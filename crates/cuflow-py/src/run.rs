@@ -113,8 +113,8 @@ impl Run {
         let stages = plan.stages();
         let (run, started) = (plan.start()?, Instant::now());
         let card = device.info().gpu.as_ref().map(|gpu| gpu.ordinal);
-        let port = |stage: &PlannedStage| {
-            Ok((stage.name.clone(), Port::take(&run.handle(), stage, card)?))
+        let port = |PlannedStage { name, .. }: &PlannedStage| {
+            Ok((name.clone(), Port::new(run.handle().app_end(name)?, card)))
         };
         let ports = stages.iter().filter(|stage| stage.is_app).map(port);
         let ports = Mutex::new(ports.collect::<Result<_>>()?);

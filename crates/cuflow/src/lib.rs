@@ -34,4 +34,4 @@ pub use cuflow_blocks::{design, registry as standard_blocks};
 pub use cuflow_core::*;
 pub use cuflow_file::{Diagnostic, Flowfile, LoadOptions};
 pub use harness::Harness;
-pub use num_complex::{Complex32, Complex64};
+pub use num_complex::{Complex, Complex32, Complex64};

@@ -4,6 +4,7 @@
 //! that comes back, it makes the records. So the program works in the ring itself.
 
 mod blocks;
+mod either;
 mod exchange;
 mod sink;
 mod source;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use crate::problem::suggest;
 use crate::sync::lock_plain;
 
+pub use either::{AppEnd, AppLease};
 pub(crate) use exchange::{Exchange, Role};
 pub use sink::{AppSink, SinkLease};
 pub use source::{AppSource, SourceLease};
@@ -73,14 +75,16 @@ impl Endpoints {
         Self(exchanges.map(endpoint).collect())
     }
 
-    pub fn take(&self, role: Role, name: &str) -> Result<Arc<Exchange>, AppError> {
-        let mut alike = self.0.iter().filter(|endpoint| endpoint.role == role);
+    /// With no `role`, either will do.
+    pub fn take(&self, role: Option<Role>, name: &str) -> Result<Arc<Exchange>, AppError> {
+        let mut alike = self.0.iter().filter(|end| role.is_none_or(|role| role == end.role));
         let names = alike.clone().map(|endpoint| &*endpoint.name);
         let Some(endpoint) = alike.find(|endpoint| endpoint.name == name) else {
+            let kind = role.map_or("app block".into(), |role| role.to_string());
             let help = suggest(name, names);
-            return Err(AppError::Misuse(format!("there is no {role} named `{name}`; {help}")));
+            return Err(AppError::Misuse(format!("there is no {kind} named `{name}`; {help}")));
         };
-        let taken = || AppError::Misuse(format!("{role} `{name}` has been taken already"));
+        let taken = || AppError::Misuse(format!("`{name}` has been taken already"));
         lock_plain(&endpoint.untaken).take().ok_or_else(taken)
     }
 }

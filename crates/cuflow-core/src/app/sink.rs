@@ -81,7 +81,7 @@ impl Drop for AppSink {
 
 /// Items in an [`AppSink`]'s ring. Dropping it releases none, so that they come again. A run that
 /// has not failed cannot end while it is held.
-pub struct SinkLease(Loan);
+pub struct SinkLease(pub(super) Loan);
 
 impl SinkLease {
     fn of(loan: Result<Loan, AppError>) -> Result<Option<Self>, AppError> {

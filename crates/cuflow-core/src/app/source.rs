@@ -100,7 +100,7 @@ impl Drop for AppSource {
 }
 
 /// Room in an [`AppSource`]'s ring. Dropping it commits nothing.
-pub struct SourceLease(Loan);
+pub struct SourceLease(pub(super) Loan);
 
 impl SourceLease {
     /// How many items there is room for.

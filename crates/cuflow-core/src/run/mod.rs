@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::app::{AppError, AppSink, AppSource, Endpoints, Role};
+use crate::app::{AppEnd, AppError, AppSink, AppSource, Endpoints, Role};
 use crate::graph::Tuner;
 use crate::plan::{Plan, PlannedStage};
 use crate::problem::GraphError;
@@ -183,12 +183,20 @@ impl Handle {
 
     /// The program's end of the `app_source` of this name, which can be taken once.
     pub fn source(&self, name: &str) -> Result<AppSource, AppError> {
-        self.endpoints.take(Role::Source, name).map(AppSource)
+        self.endpoints.take(Some(Role::Source), name).map(AppSource)
     }
 
     /// The program's end of the `app_sink` of this name, which can be taken once.
     pub fn sink(&self, name: &str) -> Result<AppSink, AppError> {
-        self.endpoints.take(Role::Sink, name).map(AppSink)
+        self.endpoints.take(Some(Role::Sink), name).map(AppSink)
+    }
+
+    #[doc(hidden)]
+    pub fn app_end(&self, name: &str) -> Result<AppEnd, AppError> {
+        self.endpoints.take(None, name).map(|exchange| match exchange.role {
+            Role::Source => AppEnd::Source(AppSource(exchange)),
+            Role::Sink => AppEnd::Sink(AppSink(exchange)),
+        })
     }
 
     /// How much each stage has done so far.

@@ -7,7 +7,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from types import TracebackType
-from typing import Any, TypeVar
+from typing import Any, final
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from . import _native
 from ._arrays import DeviceMemory, HostArrays, import_cupy
 from ._values import ItemType, Tag
 
-_L = TypeVar("_L", bound="_Lease")
 # DLPack's numbers for plain and for pinned host memory.
 _DLPACK_HOST = (1, 3)
 
@@ -74,9 +73,6 @@ class _Lease:
         self.array: Any = port._arrays.wrap(port._owner, address, items, port._item, is_writable)
         _open_leases.add(self)
 
-    def __enter__(self: _L) -> _L:
-        return self
-
     def _end(self, items: int) -> None:
         if not 0 <= items <= len(self.array):
             raise ValueError(f"the lease holds {len(self.array)} items, not {items}")
@@ -84,6 +80,7 @@ class _Lease:
             self._lease.end(items)
 
 
+@final
 class SourceLease(_Lease):
     """`array` is room in the ring, and `offset` the place of its first item in the stream."""
 
@@ -91,10 +88,14 @@ class SourceLease(_Lease):
         """Gives the first `items` to the flowgraph, and ends the lease."""
         self._end(items)
 
+    def __enter__(self) -> "SourceLease":
+        return self
+
     def __exit__(self, *_: object) -> None:
         self._lease.abandon()
 
 
+@final
 class SinkLease(_Lease):
     """`array` is items in the ring, and `offset` the place of the first in the stream."""
 
@@ -106,6 +107,9 @@ class SinkLease(_Lease):
     def release(self, items: int | None = None) -> None:
         """Ends the lease. All after the first `items` come again."""
         self._end(len(self.array) if items is None else items)
+
+    def __enter__(self) -> "SinkLease":
+        return self
 
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None

@@ -27,6 +27,9 @@ impl Tag {
     /// The key of a tag whose value is how far, in Hz, the centre frequency is from the edge's own
     /// [`frequency`](crate::Signal::frequency), from its item on.
     pub const RETUNE: &str = "retune";
+    /// The key of a tag whose value is how far, in seconds, the time is ahead of the edge's
+    /// [`start`](crate::Signal::start) and the count of items since, from its item on.
+    pub const CLOCK_JUMP: &str = "clock_jump";
 
     /// The key of a tag that covers zeros which stand for lost items. Its value is their count.
     pub const GAP: &str = "gap";

@@ -8,6 +8,7 @@ use crate::problem::Problem;
 use crate::signal::Signal;
 use crate::tag::Tag;
 use crate::tally::Tally;
+use crate::value::FromValue;
 
 /// How long the sink may stall before anything is dropped, where the rate is known.
 const SLACK_SECONDS: f64 = 0.5;
@@ -21,36 +22,87 @@ impl Builder<'_> {
         );
         let unmeasured = |port| Signal { length: None, ..self.input(port).clone() };
         let outputs: Vec<Signal> = (0..self.input_count()).map(unmeasured).collect();
-        let slack = outputs[0].rate.map_or(0, |rate| (rate * SLACK_SECONDS) as usize);
-        let slack = slack.min(MOST_SLACK_BYTES / outputs[0].item_size());
-        let ports = outputs.len();
+        let rate = outputs.iter().find_map(|output| output.rate);
+        let widest = outputs.iter().map(Signal::item_size).fold(1, usize::max);
+        let slack = rate.map_or(0, |rate| (rate * SLACK_SECONDS) as usize);
+        let slack = slack.min(MOST_SLACK_BYTES / widest);
+        let lanes = outputs.iter().map(|output| Lane { rate: output.rate, ..Lane::default() });
+        let lanes = lanes.collect();
         let stage = Stage::beside_input(outputs, move |setup| {
-            Ok(Valve { ports, dropped: setup.loss("dropped items"), untagged: 0 })
+            Ok(Valve { lanes, dropped: setup.loss("dropped items"), untagged: 0 })
         });
         self.push(stage.label("drop").rate(Rate::LOSSY).own_tags().buffer_items(slack))
     }
 }
 
 struct Valve {
-    ports: usize,
+    lanes: Vec<Lane>,
     dropped: Tally,
     /// The items dropped since the last that was passed on.
     untagged: u64,
 }
 
-impl Valve {
-    /// A tag on a dropped item goes with it, unless it lasts.
-    fn pass_tags(&self, work: &mut Work<'_>, port: usize, kept: u64) -> Result<()> {
-        let (from, to) = (work.input_index(port), work.output_index(port));
-        if kept > 0 && self.untagged > 0 {
-            work.add_tag(port, Tag::new(to, Tag::OVERRUN, self.untagged as i64))?;
-        }
-        for mut tag in work.tags(port).to_vec() {
-            let offset = tag.index - from;
-            if offset < kept || tag.lasts {
-                tag.index = to + offset.min(kept);
-                work.add_tag(port, tag)?;
+/// What the tags of one port's dropped items have to say to the items after them.
+#[derive(Default)]
+struct Lane {
+    rate: Option<f64>,
+    /// The last of each key that lasts, and runs that reach past what was dropped.
+    held: Vec<Tag>,
+    /// The items that were lost before they came here, as one count.
+    lost_before: Option<i64>,
+    /// The last `clock_jump` that came.
+    jump: f64,
+}
+
+impl Lane {
+    /// `end` is the item after those that are dropped.
+    fn hold(&mut self, tags: &[Tag], end: u64) {
+        for tag in tags {
+            match (&*tag.key, f64::from_value(&tag.value)) {
+                (Tag::CLOCK_JUMP, Some(jump)) if self.rate.is_some() => self.jump = jump,
+                (Tag::OVERRUN, Some(count)) => {
+                    self.lost_before =
+                        Some(self.lost_before.unwrap_or(0).saturating_add(count as i64));
+                }
+                _ if tag.lasts || tag.length > 0 => {
+                    self.held.retain(|held| !(tag.lasts && held.lasts && held.key == tag.key));
+                    self.held.push(tag.clone());
+                }
+                _ => {}
             }
+        }
+        self.held.retain(|tag| tag.lasts || tag.index.saturating_add(tag.length) > end);
+    }
+
+    /// Passes on the tags of `kept` items, which come after `untagged` that were dropped.
+    fn pass(&mut self, work: &mut Work<'_>, port: usize, kept: u64, untagged: u64) -> Result<()> {
+        let (from, to) = (work.input_index(port), work.output_index(port));
+        for tag in self.held.drain(..) {
+            let length = tag.index.saturating_add(tag.length).saturating_sub(from);
+            work.add_tag(port, Tag { index: to, length, ..tag })?;
+        }
+        for count in
+            self.lost_before.take().into_iter().chain((untagged > 0).then_some(untagged as i64))
+        {
+            work.add_tag(port, Tag::new(to, Tag::OVERRUN, count))?;
+        }
+        // The count of items no longer tells the time, so the clock jumps by what was dropped.
+        let dropped_seconds = self.rate.map(|rate| (from - to) as f64 / rate);
+        let jumps_here = |tag: &Tag| tag.key == Tag::CLOCK_JUMP && tag.index == from;
+        if let Some(seconds) = dropped_seconds
+            && untagged > 0
+            && !work.tags(port).iter().any(jumps_here)
+        {
+            work.add_tag(port, Tag::new(to, Tag::CLOCK_JUMP, self.jump + seconds).lasting())?;
+        }
+        for at in 0..work.tags(port).partition_point(|tag| tag.index < from + kept) {
+            let mut tag = work.tags(port)[at].clone();
+            tag.index -= from - to;
+            if let (Tag::CLOCK_JUMP, Some(jump)) = (&*tag.key, f64::from_value(&tag.value)) {
+                self.jump = jump;
+                tag.value = (jump + dropped_seconds.unwrap_or(0.0)).into();
+            }
+            work.add_tag(port, tag)?;
         }
         Ok(())
     }
@@ -59,18 +111,22 @@ impl Valve {
 impl Block for Valve {
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         // Every port takes and keeps as many as the others, so that they stay in step.
-        let (taken, kept) = batch.ports.even_out();
+        let (offered, kept) = batch.ports.even_out();
+        // A window may be short though the ring has room, so only a full ring drops anything.
+        let dropped = if kept == 0 { offered } else { 0 };
         let mut work = batch.wait_for_work()?;
-        for port in 0..self.ports {
+        for (port, lane) in self.lanes.iter_mut().enumerate() {
             if kept > 0 {
                 work.copy(port, port)?;
+                lane.pass(&mut work, port, kept, self.untagged)?;
+            } else {
+                lane.hold(work.tags(port), work.input_index(port) + dropped);
             }
-            self.pass_tags(&mut work, port, kept)?;
-            work.consume(port, taken as usize);
+            work.consume(port, (kept + dropped) as usize);
             work.produce(port, kept as usize);
         }
-        self.untagged = if kept > 0 { 0 } else { self.untagged } + taken - kept;
-        self.dropped.add(taken - kept)?;
+        self.untagged = if kept > 0 { 0 } else { self.untagged + dropped };
+        self.dropped.add(dropped)?;
         work.mark_work_done()
     }
 }

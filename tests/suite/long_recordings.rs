@@ -1,5 +1,0 @@
-//! Tests.
-
-use crate::support::Suite;
-
-pub fn add(_: &mut Suite) {}

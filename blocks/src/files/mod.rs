@@ -12,6 +12,8 @@ pub(crate) mod sample;
 mod sigmf;
 mod sink;
 mod source;
+mod stamp;
+mod timeline;
 mod wav;
 
 use std::path::Path;

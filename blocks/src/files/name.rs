@@ -7,6 +7,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
 use super::sample::{SampleFormat, Scalar};
+use super::stamp::Stamp;
 
 /// A larger unlabelled figure is not believed to be a sample rate.
 const HIGHEST_LIKELY_RATE: f64 = 500e6;
@@ -31,6 +32,16 @@ enum Unit {
 
 impl NameHints {
     pub fn of(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some((stamp, rest)) = Stamp::find(&name) {
+            let other = Self::of(rest.as_ref());
+            return Self {
+                rate: stamp.rate.or(other.rate),
+                frequency: stamp.frequency.or(other.frequency),
+                start: stamp.time.try_into().ok(),
+                ..other
+            };
+        }
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let words: Vec<&str> = stem.split(['_', '-', ' ']).collect();
         Self::from_gqrx(&words).unwrap_or_else(|| Self::from_figures(&words))

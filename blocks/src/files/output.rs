@@ -66,6 +66,17 @@ impl Output {
         Ok(Self { path: path.into(), file, is_stream: is_stream(path), provisional: !existed })
     }
 
+    /// As [`open`](Self::open), but fails if the file exists, however lately it was made.
+    pub(super) fn create(path: &Path) -> anyhow::Result<Self> {
+        let file = match File::create_new(path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                anyhow::bail!("`{}` already exists, and is not to be overwritten", path.display())
+            }
+            result => result.with_context(|| cannot_write(path))?,
+        };
+        Ok(Self { path: path.into(), file: Some(file), is_stream: false, provisional: true })
+    }
+
     /// Empties the file. From here on it is kept.
     pub fn start(&mut self) -> anyhow::Result<()> {
         self.provisional = false;

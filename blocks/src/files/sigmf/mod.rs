@@ -21,8 +21,6 @@ const DATA: &str = "sigmf-data";
 const CAPTURE: &str = "capture";
 const ANNOTATION: &str = "annotation";
 const EXTENSIONS: &str = "sigmf_extensions";
-/// How far, in seconds, the clock is ahead of the first sample's time and the count since.
-const CLOCK_JUMP: &str = "clock_jump";
 
 const FREQUENCY: &str = "core:frequency";
 const DATETIME: &str = "core:datetime";

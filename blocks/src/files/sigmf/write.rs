@@ -1,15 +1,15 @@
 //! Writes SigMF metadata: what is known at the start, and then what the tags say.
 
 use cuflow_core::{FromValue, Tag, Value};
-use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value as Json, json};
 
 use super::read::MAX_METADATA_BYTES;
 use super::{
-    ANNOTATION, CAPTURE, CLOCK_JUMP, DATETIME, EXTENSIONS, FREQUENCY, GLOBAL_INDEX, PLACE,
-    SAMPLE_COUNT, SAMPLE_RATE, SAMPLE_START,
+    ANNOTATION, CAPTURE, DATETIME, EXTENSIONS, FREQUENCY, GLOBAL_INDEX, PLACE, SAMPLE_COUNT,
+    SAMPLE_RATE, SAMPLE_START,
 };
 use crate::files::recording::Metadata;
+use crate::files::timeline::Timeline;
 use crate::json::{object, to_json};
 
 type Object = Map<String, Json>;
@@ -22,9 +22,11 @@ pub(in crate::files) struct Ledger {
     captures: Vec<(u64, Object)>,
     /// Each with its first sample, and its length or 0.
     annotations: Vec<(u64, u64, Object)>,
-    /// What the signal says, and how far the tags have moved its frequency.
-    metadata: Metadata,
-    retuned: f64,
+    timeline: Timeline,
+    /// The place in the stream of the file's first sample.
+    first: u64,
+    /// Whether the one capture only goes on from the file before.
+    is_inherited: bool,
     /// At most how many bytes the tags have added.
     bytes: u64,
 }
@@ -41,17 +43,43 @@ impl Ledger {
             (SAMPLE_RATE, json!(metadata.rate)),
             ("core:num_channels", json!((metadata.channels > 1).then_some(metadata.channels))),
         ];
-        let start = metadata.start.and_then(|start| Timestamp::try_from(start).ok());
+        let timeline = Timeline::new(metadata.rate, metadata.frequency, metadata.start);
         let capture = [
             (FREQUENCY, json!(metadata.frequency)),
-            (DATETIME, json!(start.map(|start| start.to_string()))),
+            (DATETIME, json!(timeline.start.map(|start| start.to_string()))),
         ];
         Self {
             global: known(global),
             captures: vec![(0, known(capture))],
             annotations: Vec::new(),
-            metadata: metadata.clone(),
-            retuned: 0.0,
+            timeline,
+            first: 0,
+            is_inherited: false,
+            bytes: 0,
+        }
+    }
+
+    /// For a file that goes on after so many samples of this one, with all that is still in force.
+    pub fn following(&self, samples: u64) -> Self {
+        let first = self.first + samples;
+        let (since, mut capture) = self.captures[self.captures.len() - 1].clone();
+        capture.shift_remove(DATETIME);
+        let time = self.timeline.time_at(first);
+        capture.extend(time.map(|time| (DATETIME.into(), time.to_string().into())));
+        if let Some(index) = capture.get_mut(GLOBAL_INDEX) {
+            *index = index.as_u64().map(|index| index.saturating_add(samples - since)).into();
+        }
+        let rest = |(start, length, fields): &(u64, u64, Object)| {
+            let rest = start.saturating_add(*length).saturating_sub(samples);
+            (rest > 0).then(|| (0, rest, fields.clone()))
+        };
+        Self {
+            global: self.global.clone(),
+            captures: vec![(0, capture)],
+            annotations: self.annotations.iter().filter_map(rest).collect(),
+            timeline: self.timeline.clone(),
+            first,
+            is_inherited: true,
             bytes: 0,
         }
     }
@@ -59,6 +87,7 @@ impl Ledger {
     /// Tags come in order. One that SigMF has no place for becomes an annotation with its key as
     /// the label and its value as the comment.
     pub fn note(&mut self, tag: &Tag) {
+        self.timeline.note(tag);
         // A file that we could not read again would cost the samples too.
         const MOST_BYTES: u64 = MAX_METADATA_BYTES - (1 << 20);
         if self.bytes > MOST_BYTES {
@@ -72,44 +101,42 @@ impl Ledger {
                 "the SigMF metadata is full: tags from item {index} on are lost"
             );
         }
+        let sample = tag.index - self.first;
         match (&*tag.key, &tag.value, f64::from_value(&tag.value)) {
-            (Tag::RETUNE, _, Some(moved)) => {
-                self.retuned = moved;
-                if self.metadata.frequency.is_some() {
-                    self.capture_from(tag.index);
+            (Tag::RETUNE, _, Some(_)) => {
+                if self.timeline.frequency().is_some() {
+                    self.capture_from(sample);
                 }
             }
-            // Only where its capture was skipped does no other tag give the time.
-            (CLOCK_JUMP, _, Some(jump)) => {
-                let jumped = |start| {
-                    Timestamp::try_from(start)
-                        .ok()?
-                        .checked_add(SignedDuration::try_from_secs_f64(jump).ok()?)
-                        .ok()
-                };
-                if let Some(start) = self.metadata.start.and_then(jumped).filter(|_| tag.index == 0)
-                {
-                    self.captures[0].1.insert(DATETIME.into(), start.to_string().into());
+            (Tag::CLOCK_JUMP, _, Some(_)) => {
+                if let Some(time) = self.timeline.time_at(tag.index) {
+                    self.capture_from(sample).insert(DATETIME.into(), time.to_string().into());
                 }
             }
             (CAPTURE, Value::Map(fields), _) => {
                 // Its frequency is the recording's, which blocks may have moved since.
                 let mut fields = placeless(fields);
                 let old_rate = fields.shift_remove(SAMPLE_RATE).and_then(|rate| rate.as_f64());
-                if let Some(old_rate) = old_rate.filter(|old| Some(*old) != self.metadata.rate) {
+                if let Some(old_rate) = old_rate.filter(|old| Some(*old) != self.timeline.rate) {
                     let index = fields.shift_remove(GLOBAL_INDEX).and_then(|index| index.as_f64());
                     let scaled = index
-                        .zip(self.metadata.rate)
+                        .zip(self.timeline.rate)
                         .map(|(index, rate)| (index * rate / old_rate) as u64);
                     fields.extend(scaled.map(|index| (GLOBAL_INDEX.into(), index.into())));
                 }
-                let capture = self.capture_from(tag.index);
+                let replaces = std::mem::take(&mut self.is_inherited) && sample == 0;
+                let capture = self.capture_from(sample);
+                capture.retain(|key, _| !replaces || key == FREQUENCY || key == DATETIME);
+                // Its own time is exact, but the signal's start may have been set since.
+                if tag.index > 0 && fields.contains_key(DATETIME) {
+                    capture.shift_remove(DATETIME);
+                }
                 for (key, value) in fields.into_iter().filter(|f| f.0 != FREQUENCY) {
                     capture.entry(key).or_insert(value);
                 }
             }
             (ANNOTATION, Value::Map(fields), _) => {
-                self.annotations.push((tag.index, tag.length, placeless(fields)));
+                self.annotations.push((sample, tag.length, placeless(fields)));
             }
             (EXTENSIONS, Value::List(extensions), _) => {
                 let all = self.global.entry("core:extensions").or_insert(json!([]));
@@ -126,7 +153,7 @@ impl Ledger {
                     _ => Some(value),
                 };
                 let fields = known([("core:label", json!(key)), ("core:comment", json!(comment))]);
-                self.annotations.push((tag.index, tag.length, fields));
+                self.annotations.push((sample, tag.length, fields));
             }
         }
     }
@@ -138,7 +165,7 @@ impl Ledger {
         }
         let last = self.captures.len() - 1;
         let capture = &mut self.captures[last].1;
-        let frequency = self.metadata.frequency.map(|centre| centre + self.retuned);
+        let frequency = self.timeline.frequency();
         capture.extend(frequency.map(|frequency| (FREQUENCY.into(), frequency.into())));
         capture
     }

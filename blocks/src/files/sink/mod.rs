@@ -1,26 +1,20 @@
 //! The `file_sink` block.
 
 mod choice;
+mod clipping;
+mod layout;
+mod rotation;
 mod sidecar;
 mod writer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Stage};
 
-use super::codec::Codec;
-use super::format::Format;
-use super::framing::Framing;
-use super::npy::NpyFraming;
-use super::output::{Output, declare_output, is_stream};
-use super::recording::Metadata;
-use super::sample::{SampleFormat, Scalar};
-use super::sigmf::{self, ArchiveFraming, Ledger};
-use super::wav::WavFraming;
-use crate::convert::push_quantise;
-use sidecar::Sidecar;
-use writer::Writer;
+use super::output::{declare_output, is_stream};
+use super::stamp::{PLACEHOLDER, Pattern};
+use layout::Layout;
 
 const SAMPLE_TYPES: &[&str] = &["auto", "u8", "i8", "i16", "i24", "i32", "f32", "f64"];
 
@@ -29,7 +23,12 @@ pub(super) fn file_sink() -> BlockType {
                are rounded and clipped to fit an integer format, and integers are \
                written as they are.";
     let params = [
-        Param::new("path", Kind::Text, "The file, or \"-\" for standard output."),
+        Param::new(
+            "path",
+            Kind::Text,
+            "The file, or \"-\" for standard output. With `{part}` in its name it is a sequence \
+             of files, each named for its time.",
+        ),
         Param::new(
             "format",
             Kind::Text,
@@ -46,86 +45,60 @@ pub(super) fn file_sink() -> BlockType {
         .default("auto"),
         Param::new("append", Kind::Bool, "Whether raw samples go after those that the file has.")
             .default(false),
+        Param::new(
+            "overwrite",
+            Kind::Bool,
+            "Whether a file that exists may be replaced. By default it may, unless it is a part.",
+        )
+        .optional(),
+        Param::new("part_size", Kind::Int(1, i64::MAX), "The most samples in a part, by size.")
+            .unit("bytes")
+            .optional(),
+        Param::new("part_duration", Kind::Positive, "The most samples in a part, by their time.")
+            .unit("s")
+            .optional(),
     ];
     let sink = BlockType::new("file_sink", doc, build).outputs(&[]);
     params.into_iter().fold(sink, BlockType::param)
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {
-    let mut path: PathBuf = builder.get("path")?;
-    let signal = builder.input(0).clone();
-    let asked: String = builder.get("format")?;
-    let (named, appends) =
-        (Format::from_param(&asked)?.or(Format::from_extension(&path)), builder.get("append")?);
-    if appends && !matches!(named, None | Some(Format::Raw(_))) {
-        let problem = Problem::new("only raw samples can be appended to").param("append");
-        return Err(problem.help("remove `append`, and name a new file").into());
+    let path: PathBuf = builder.get("path")?;
+    let layout = Layout::choose(builder, &path)?;
+    match Pattern::of(&path)? {
+        Some(pattern) => rotation::build(builder, &path, pattern, layout),
+        None => build_one_file(builder, &path, layout),
     }
-    if named == Some(Format::Npy) {
-        return build_npy(builder, path);
-    }
-    let own = SampleFormat::of(signal.dtype).ok_or_else(|| {
-        Problem::new(format!("this format cannot hold {}", signal.dtype))
-            .help("convert it to float32 or complex64, or write `.npy`")
-            .input(0)
-    })?;
-    let format = choice::format(&path, &asked, own)?;
-    let scalar = Scalar::from_name(&builder.get::<String>("sample_type")?);
-    let sample = choice::sample_format(format, scalar, own)?;
-    let metadata = Metadata {
-        sample,
-        channels: signal.item_len(),
-        rate: signal.rate,
-        frequency: signal.frequency,
-        start: signal.start,
-    };
+}
 
-    let ledger = Ledger::new(&metadata);
-    let mut sidecar = None;
-    let framing: Option<Box<dyn Framing>> = match format {
-        Format::Raw(_) | Format::Npy => None,
-        Format::Wav => Some(Box::new(WavFraming::new(&metadata)?)),
-        _ if is_stream(&path) && !path.is_dir() => {
-            return Err(Problem::new("SigMF cannot be written to a pipe or a device")
-                .help("name a file, or write raw samples")
+fn build_one_file(builder: &mut Builder<'_>, path: &Path, layout: Layout) -> Result<()> {
+    for param in ["part_size", "part_duration"] {
+        if builder.get::<Option<f64>>(param)?.is_some() {
+            return Err(Problem::new(format!("`{param}` needs a name for each part"))
+                .help(format!("put `{PLACEHOLDER}` in it, as in `pass_{PLACEHOLDER}.ci16`"))
                 .param("path")
                 .into());
         }
-        Format::SigmfArchive => Some(Box::new(ArchiveFraming::new(&path, &ledger.text(0))?)),
-        Format::SigmfPair => {
-            let [meta_path, data_path] = sigmf::pair_paths(&path);
-            declare_output(builder, &meta_path)?;
-            sidecar = Some(meta_path);
-            path = data_path;
-            None
+    }
+    let appends: bool = builder.get("append")?;
+    // Neither appending nor writing to a pipe replaces anything.
+    let may_exist =
+        builder.get::<Option<bool>>("overwrite")?.unwrap_or(true) || appends || is_stream(path);
+    let draft = layout.draft(path, None)?;
+    for path in draft.paths() {
+        declare_output(builder, path)?;
+        // A later build would find the run's own file.
+        if !may_exist && !builder.is_update() && path.symlink_metadata().is_ok() {
+            return Err(Problem::new(format!("`{}` already exists", path.display()))
+                .help("change `path`, or remove the file or `overwrite = false`")
+                .param("path")
+                .into());
         }
-    };
-    declare_output(builder, &path)?;
-
-    if own.scalar.is_float() && sample.is_stream_integer() {
-        let (zero, full_scale) = (sample.scalar.zero() as f32, sample.scalar.full_scale());
-        push_quantise(builder, Some("quantise"), sample.stream_dtype(), zero, full_scale)?;
     }
-    builder.push(Stage::host(Vec::new(), move |_| {
-        let mut writer = Writer::new(Output::open(&path)?, framing, Codec::new(sample));
+    layout.push_quantiser(builder)?;
+    builder.push(Stage::host(Vec::new(), move |setup| {
+        let mut writer = draft.open(may_exist, layout.clip_counter(setup))?;
         writer.appends = appends;
-        let ledger = matches!(format, Format::SigmfArchive | Format::SigmfPair).then_some(ledger);
-        Ok(writer.with_metadata(ledger, sidecar.map(Sidecar::open).transpose()?))
-    }))
-}
-
-fn build_npy(builder: &mut Builder<'_>, path: PathBuf) -> Result<()> {
-    if builder.get::<String>("sample_type")? != "auto" {
-        let problem = Problem::new("`.npy` holds the stream's own type").param("sample_type");
-        return Err(problem.help("leave `sample_type` out, and convert before the sink").into());
-    }
-    if is_stream(&path) && !path.is_dir() {
-        let problem = Problem::new("`.npy` cannot be written to a pipe or a device").param("path");
-        return Err(problem.help("name a file, or write raw samples").into());
-    }
-    let framing = NpyFraming::new(builder.input(0))?;
-    declare_output(builder, &path)?;
-    builder.push(Stage::host(Vec::new(), move |_| {
-        Ok(Writer::new(Output::open(&path)?, Some(Box::new(framing)), Codec::Verbatim))
+        Ok(writer)
     }))
 }

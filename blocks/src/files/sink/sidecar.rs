@@ -20,8 +20,8 @@ pub(super) struct Sidecar {
 }
 
 impl Sidecar {
-    pub fn open(path: PathBuf) -> Result<Self> {
-        Ok(Self { output: Output::open(&path)?, path, next: Instant::now() })
+    pub fn new(path: PathBuf, output: Output) -> Self {
+        Self { path, output, next: Instant::now() }
     }
 
     pub fn start(&mut self, text: &str) -> Result<()> {

@@ -3,8 +3,9 @@
 use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, Done};
+use cuflow_core::{Batch, Block, Done, Tag};
 
+use super::clipping::ClipCounter;
 use super::sidecar::Sidecar;
 use crate::files::codec::Codec;
 use crate::files::framing::{Framing, MAX_PADDING};
@@ -24,6 +25,7 @@ pub(super) struct Writer {
     items: u64,
     framing: Option<Box<dyn Framing>>,
     codec: Codec,
+    clipped: Option<ClipCounter>,
     converted: Vec<u8>,
     data_bytes: u64,
     has_header: bool,
@@ -31,7 +33,12 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(output: Output, framing: Option<Box<dyn Framing>>, codec: Codec) -> Self {
+    pub fn new(
+        output: Output,
+        framing: Option<Box<dyn Framing>>,
+        codec: Codec,
+        clipped: Option<ClipCounter>,
+    ) -> Self {
         let scratch = match codec {
             Codec::Verbatim => 0,
             _ => codec.stored_len(CONVERTED_BYTES),
@@ -44,6 +51,7 @@ impl Writer {
             items: 0,
             framing,
             codec,
+            clipped,
             converted: vec![0; scratch],
             data_bytes: 0,
             has_header: false,
@@ -52,7 +60,36 @@ impl Writer {
     }
 
     pub fn with_metadata(self, ledger: Option<Ledger>, sidecar: Option<Sidecar>) -> Self {
-        Self { ledger, sidecar, ..self }
+        // An annotation from the part before has no length until there are samples.
+        let is_behind = ledger.as_ref().is_some_and(|ledger| ledger.end() > 0);
+        Self { ledger, sidecar, is_behind, ..self }
+    }
+
+    /// For a file that goes on where this one ends.
+    pub fn following_ledger(&self) -> Option<Ledger> {
+        self.ledger.as_ref().map(|ledger| ledger.following(self.items))
+    }
+
+    /// Writes so many items and notes their tags. Gives false where [`Output::write`] does.
+    pub fn take(
+        &mut self,
+        stream: &[u8],
+        items: u64,
+        tags: &[Tag],
+        stopping: &dyn Fn() -> bool,
+    ) -> Result<bool> {
+        let is_wanted = self.write(stream, stopping)?;
+        self.items += items;
+        if let Some(ledger) = self.ledger.as_mut().filter(|_| !tags.is_empty()) {
+            tags.iter().for_each(|tag| ledger.note(tag));
+            self.is_behind = true;
+        }
+        if self.is_behind && self.sidecar.as_ref().is_some_and(Sidecar::is_due) {
+            self.restate_metadata()?;
+            // A run that reached past the samples so far was cut short.
+            self.is_behind = self.ledger.as_ref().is_some_and(|ledger| ledger.end() > self.items);
+        }
+        Ok(is_wanted)
     }
 
     fn restate_metadata(&mut self) -> Result<()> {
@@ -87,12 +124,15 @@ impl Writer {
     }
 
     fn write_samples(&mut self, stream: &[u8], stopping: &dyn Fn() -> bool) -> Result<bool> {
+        let count = |stored: &[u8]| self.clipped.iter().try_for_each(|clipped| clipped.add(stored));
         if let Codec::Verbatim = self.codec {
+            count(stream)?;
             return self.output.write(stream, stopping);
         }
         for part in stream.chunks(CONVERTED_BYTES) {
             let stored = &mut self.converted[..self.codec.stored_len(part.len())];
             self.codec.encode(part, stored);
+            count(stored)?;
             if !self.output.write(stored, stopping)? {
                 return Ok(false);
             }
@@ -134,18 +174,8 @@ impl Block for Writer {
 
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let mut work = batch.wait_for_work()?;
-        if !self.write(work.input(0), &|| work.stopping())? {
+        if !self.take(work.input(0), work.items() as u64, work.tags(0), &|| work.stopping())? {
             work.end_stream();
-        }
-        self.items += work.items() as u64;
-        if let Some(ledger) = self.ledger.as_mut().filter(|_| !work.tags(0).is_empty()) {
-            work.tags(0).iter().for_each(|tag| ledger.note(tag));
-            self.is_behind = true;
-        }
-        if self.is_behind && self.sidecar.as_ref().is_some_and(Sidecar::is_due) {
-            self.restate_metadata()?;
-            // A run that reached past the samples so far was cut short.
-            self.is_behind = self.ledger.as_ref().is_some_and(|ledger| ledger.end() > self.items);
         }
         work.mark_work_done()
     }

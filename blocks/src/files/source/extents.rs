@@ -1,10 +1,9 @@
-//! Reads samples from any position of a regular file, from any thread.
+//! Reads samples from any position of a regular file or a sequence, from any thread.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
+use super::store::Store;
 use crate::files::codec::Codec;
 
 /// Stream bytes converted at a time. A stored number is at most twice as wide as a stream's.
@@ -12,7 +11,7 @@ const CONVERTED_BYTES: usize = 32 << 10;
 
 /// A run of stored items that may lie in several pieces, seen as a stream that repeats for ever.
 pub(super) struct ExtentReader {
-    file: File,
+    store: Store,
     /// Each piece of the file, after its position among all the stored samples.
     extents: Vec<(u64, Range<u64>)>,
     /// The stored bytes that make up one repetition.
@@ -21,14 +20,14 @@ pub(super) struct ExtentReader {
 }
 
 impl ExtentReader {
-    pub fn new(file: File, extents: &[Range<u64>], selected: Range<u64>, codec: Codec) -> Self {
+    pub fn new(store: Store, extents: &[Range<u64>], selected: Range<u64>, codec: Codec) -> Self {
         let mut position = 0;
         let place = |extent: &Range<u64>| {
             let start = position;
             position += extent.end - extent.start;
             (start, extent.clone())
         };
-        Self { file, extents: extents.iter().map(place).collect(), selected, codec }
+        Self { store, extents: extents.iter().map(place).collect(), selected, codec }
     }
 
     /// Fills `stream` with what begins `position` stream bytes in.
@@ -70,7 +69,7 @@ impl ExtentReader {
             let (start, extent) = &self.extents[index];
             let at = extent.start + (position - start);
             let (part, rest) = bytes.split_at_mut(bytes.len().min((extent.end - at) as usize));
-            self.file.read_exact_at(part, at)?;
+            self.store.read_exact_at(part, at)?;
             position += part.len() as u64;
             bytes = rest;
         }

@@ -157,5 +157,5 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     }
     let selection =
         Selection { item_size, offset: 0, length: None, repeat: builder.get("repeat")? };
-    builder.push(regular::stage(&path, sample, &extents, signal, selection, |_| tags)?)
+    builder.push(regular::stage(&path, None, sample, &extents, signal, selection, |_| tags)?)
 }

@@ -1,10 +1,14 @@
 //! The `file_source` block.
 
 mod extents;
+mod listing;
 mod meta;
 mod pmt;
 mod regular;
+mod sequence;
+mod store;
 mod stream;
+mod stretch;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,6 +23,7 @@ use super::{is_standard_stream, sigmf};
 use crate::convert::push_to_float;
 use crate::live_source::Pacing;
 pub(super) use meta::file_meta_source;
+use store::Parts;
 
 const MAX_ITEM_ELEMENTS: usize = 1 << 26;
 
@@ -27,7 +32,12 @@ pub(super) fn file_source() -> BlockType {
     let doc = "Reads a recording: raw samples, WAV or SigMF. Gives complex64 or float32 at full \
                scale 1. A pipe is a live source.";
     let params = [
-        Param::new("path", Kind::Text, "The file, or \"-\" for standard input."),
+        Param::new(
+            "path",
+            Kind::Text,
+            "The file, or \"-\" for standard input. A glob, or a sink's name with `{part}`, is a \
+             sequence of files, read as one.",
+        ),
         Param::new(
             "format",
             Kind::Text,
@@ -74,9 +84,19 @@ pub(super) fn file_source() -> BlockType {
             "The shape of an item, whose elements are the interleaved channels.",
         )
         .optional(),
+        Param::new(
+            "fill_gaps",
+            Kind::Bool,
+            "Whether zeros, counted and tagged, stand for a sequence's missing parts.",
+        )
+        .default(false),
     ];
     let source = BlockType::new("file_source", doc, build).inputs(&[]);
-    params.into_iter().chain(Pacing::params()).fold(source, BlockType::param)
+    params
+        .into_iter()
+        .chain(stretch::params())
+        .chain(Pacing::params())
+        .fold(source, BlockType::param)
 }
 
 /// The part of a recording to give.
@@ -91,10 +111,8 @@ struct Selection {
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {
     let path: PathBuf = builder.get("path")?;
-    let format = Format::from_param(&builder.get::<String>("format")?)?;
-    let mut recording = Recording::describe(&path, format)?;
-    pair_channels(&mut recording, builder.get("iq")?)?;
-    declare_files(builder, &path, &recording);
+    let (recording, parts) = describe(builder, &path)?;
+    let (offset, length) = stretch::choose(builder, &recording)?;
 
     let sample = recording.metadata.sample;
     let scale: bool = builder.get("scale")?;
@@ -102,22 +120,22 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         let message = format!("no stream type holds {sample} samples as they are stored");
         return Err(Problem::new(message).help("remove `scale`").param("scale").into());
     }
-    let signal = stored_signal(builder, &recording)?;
+    let signal = stored_signal(builder, &recording, offset)?;
     if signal.rate.is_none() && NameHints::of(&path).ambiguous {
         let name = path.display();
         tracing::warn!("the name `{name}` does not tell rate from frequency; set `rate`");
     }
     let selection = Selection {
-        item_size: (signal.item_len() * sample.size()) as u64,
-        offset: builder.get("offset")?,
-        length: builder.get("length")?,
+        item_size: item_size(builder, &recording)?,
+        offset,
+        length,
         repeat: builder.get("repeat")?,
     };
     let stage = match &recording.storage {
         Storage::Extents(extents) => {
             let rate = signal.rate;
             let tags = |items| recording.notes.tags(items, rate);
-            regular::stage(&recording.data_path, sample, extents, signal, selection, tags)?
+            regular::stage(&recording.data_path, parts, sample, extents, signal, selection, tags)?
         }
         Storage::Stream => stream::stage(&recording, signal, selection, Pacing::of(builder)?)?,
     };
@@ -127,6 +145,21 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         push_to_float(builder, Some("scale"), zero, full_scale)?;
     }
     Ok(())
+}
+
+fn describe(builder: &mut Builder<'_>, path: &Path) -> Result<(Recording, Option<Parts>)> {
+    let Some(paths) = listing::list(path)? else {
+        return Ok((describe_file(builder, path)?, None));
+    };
+    sequence::describe(builder, path, paths).map(|(recording, parts)| (recording, Some(parts)))
+}
+
+fn describe_file(builder: &mut Builder<'_>, path: &Path) -> Result<Recording> {
+    let format = Format::from_param(&builder.get::<String>("format")?)?;
+    let mut recording = Recording::describe(path, format)?;
+    pair_channels(&mut recording, builder.get("iq")?)?;
+    declare_files(builder, path, &recording);
+    Ok(recording)
 }
 
 /// Makes complex samples of a WAV file's pairs of channels.
@@ -162,12 +195,12 @@ fn declare_files(builder: &mut Builder<'_>, path: &Path, recording: &Recording) 
 }
 
 /// What the host stage gives, its length apart.
-fn stored_signal(builder: &Builder<'_>, recording: &Recording) -> Result<Signal> {
+fn stored_signal(builder: &Builder<'_>, recording: &Recording, offset: u64) -> Result<Signal> {
     let metadata = &recording.metadata;
     let mut signal = Signal::new(metadata.sample.stream_dtype());
     signal.shape = item_shape(builder.get("shape")?, recording)?;
     signal.rate = builder.get::<Option<f64>>("rate")?.or(metadata.rate);
-    let (notes, offset) = (&recording.notes, builder.get::<u64>("offset")?);
+    let notes = &recording.notes;
     let frequency = builder.get::<Option<f64>>("frequency")?;
     signal.frequency = frequency.or(notes.frequency_at(offset)).or(metadata.frequency);
     let later_time = notes.later_time_at(offset, signal.rate).and_then(|time| time.try_into().ok());
@@ -179,6 +212,12 @@ fn stored_signal(builder: &Builder<'_>, recording: &Recording) -> Result<Signal>
         }),
     });
     Ok(signal)
+}
+
+/// Stored bytes in one item.
+fn item_size(builder: &Builder<'_>, recording: &Recording) -> Result<u64> {
+    let elements: usize = item_shape(builder.get("shape")?, recording)?.iter().product();
+    Ok((elements * recording.metadata.sample.size()) as u64)
 }
 
 fn item_shape(shape: Option<Vec<usize>>, recording: &Recording) -> Result<Vec<usize>, Problem> {

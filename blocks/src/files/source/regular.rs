@@ -1,16 +1,16 @@
-//! The host stage for a regular file, which reads large windows on several threads.
+//! The host stage for a regular file or a sequence, which reads large windows on several threads.
 
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use cuflow_core::{Batch, Block, Done, Problem, Signal, Stage, Tag, Team, Work};
+use cuflow_core::{Batch, Block, Done, Problem, Signal, Stage, Tag, Tally, Team, Work};
 
 use super::Selection;
 use super::extents::ExtentReader;
+use super::store::{Parts, Store};
 use crate::files::codec::Codec;
-use crate::files::recording::open;
 use crate::files::sample::SampleFormat;
 
 /// One thread's share at a time: enough to be worth waking it for, and little enough that the
@@ -19,9 +19,10 @@ const CHUNK_BYTES: usize = 512 << 10;
 /// More than this add nothing, since memory bandwidth is by then the limit.
 const MAX_THREADS: usize = 16;
 
-/// `tags` gives those on some items, counted from the first.
+/// `tags` gives those on some items, counted from the first. With `parts`, the extents lie in those.
 pub(super) fn stage(
     path: &Path,
+    parts: Option<Parts>,
     sample: SampleFormat,
     extents: &[Range<u64>],
     mut signal: Signal,
@@ -43,21 +44,23 @@ pub(super) fn stage(
     })?;
     let items = selection.length.map_or(available, |length| length.min(available));
     let selected = offset * item_size..(offset + items) * item_size;
+    parts.iter().try_for_each(|parts| parts.check(&selected, item_size))?;
     let length = (!selection.repeat || items == 0).then_some(items);
     signal.length = length;
 
     let tags = tags(offset..offset + items);
     let retunes = tags.iter().any(|tag| tag.key == Tag::RETUNE);
-    let tags = Tagger { tags, retunes, period: items };
+    let has_gaps = parts.is_some() && tags.iter().any(|tag| tag.key == Tag::GAP);
     let codec = Codec::new(sample);
     let stream_item_size = signal.item_size();
     Ok(Stage::host(vec![signal], move |setup| {
         let chunks = setup.batch() * stream_item_size / CHUNK_BYTES;
+        let missing = has_gaps.then(|| setup.loss("missing items"));
         Ok(FileReader {
-            reader: ExtentReader::new(open(&path)?.0, &extents, selected, codec),
+            reader: ExtentReader::new(Store::open(&path, parts)?, &extents, selected, codec),
             team: Team::new(chunks.clamp(1, useful_threads()))?,
             path,
-            tags,
+            tags: Tagger { tags, retunes, period: items, missing },
             item_size: stream_item_size,
             length,
         })
@@ -76,6 +79,8 @@ struct Tagger {
     /// Whether they move the frequency, which the next repetition must undo.
     retunes: bool,
     period: u64,
+    /// Counts the items under `gap` tags.
+    missing: Option<Tally>,
 }
 
 impl Tagger {
@@ -91,6 +96,9 @@ impl Tagger {
             let before = |item| self.tags.partition_point(|tag| first + tag.index < item);
             for tag in &self.tags[before(items.start)..before(items.end)] {
                 work.add_tag(0, tag.repeated_at(first + tag.index))?;
+                if let Some(missing) = self.missing.as_ref().filter(|_| tag.key == Tag::GAP) {
+                    missing.add(tag.length)?;
+                }
             }
         }
         Ok(())

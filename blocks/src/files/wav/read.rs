@@ -4,6 +4,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail, ensure};
 use cuflow_core::Problem;
@@ -42,7 +43,12 @@ pub(in crate::files) fn describe(
     })?;
     let named_frequency = hints.frequency.filter(|_| hints.frequency != metadata.rate);
     metadata.frequency = metadata.frequency.or(named_frequency);
-    metadata.start = metadata.start.or(hints.start);
+    // The header gives the time to a millisecond, which a name may refine.
+    let refines = |named: &SystemTime| {
+        let lead = |start| named.duration_since(start).ok();
+        metadata.start.and_then(lead).is_some_and(|lead| lead < Duration::from_millis(1))
+    };
+    metadata.start = hints.start.filter(refines).or(metadata.start).or(hints.start);
     Ok(Recording {
         format: Format::Wav,
         metadata,

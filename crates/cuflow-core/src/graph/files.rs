@@ -52,7 +52,8 @@ fn clash(
 ) -> Option<(&FileUse, &FileUse)> {
     let known: Vec<_> =
         files.iter().filter_map(|file| Some((file, identity(&file.path)?))).collect();
-    known.iter().rev().find_map(|(file, identity)| {
+    // The filter spares thousands of inputs a comparison with each other.
+    known.iter().rev().filter(|(file, _)| conflicts(file, file)).find_map(|(file, identity)| {
         let (other, _) = known.iter().find(|(other, same)| {
             same == identity && other.block != file.block && conflicts(file, other)
         })?;

@@ -1,5 +1,7 @@
 //! The captures and annotations of a recording, as tags.
 
+mod join;
+
 use std::ops::Range;
 use std::time::Duration;
 
@@ -10,10 +12,13 @@ use serde_json::{Map, Value as Json};
 
 use super::read::{count, get};
 use super::{
-    ANNOTATION, CAPTURE, CLOCK_JUMP, DATETIME, EXTENSIONS, FREQUENCY, GLOBAL_INDEX, PLACE,
-    SAMPLE_COUNT, SAMPLE_RATE, SAMPLE_START,
+    ANNOTATION, CAPTURE, DATETIME, EXTENSIONS, FREQUENCY, GLOBAL_INDEX, PLACE, SAMPLE_COUNT,
+    SAMPLE_RATE, SAMPLE_START,
 };
 use crate::json::from_json;
+
+/// Times are stored to the nanosecond, so a smaller step, in seconds, may be only rounding.
+const LEAST_JUMP: f64 = 4e-9;
 
 /// A capture or an annotation.
 #[derive(Clone, Debug)]
@@ -30,6 +35,8 @@ pub(in crate::files) struct Notes {
     captures: Vec<Note>,
     annotations: Vec<Note>,
     extensions: Vec<Json>,
+    /// The samples that are zeros in place of a missing part.
+    gaps: Vec<Range<u64>>,
 }
 
 fn parse_note(entry: &Json, first_sample: u64) -> Result<Note> {
@@ -87,7 +94,7 @@ impl Notes {
             tracing::warn!("ignoring the SigMF annotations: {error:#}");
             Vec::new()
         });
-        Ok(Self { captures: list("captures")?, annotations, extensions })
+        Ok(Self { captures: list("captures")?, annotations, extensions, gaps: Vec::new() })
     }
 
     /// Which capture holds this sample.
@@ -104,10 +111,22 @@ impl Notes {
             .find_map(Note::frequency)
     }
 
-    /// The time of this sample, if a capture after the first holds it and gives one.
+    /// The time of this sample, if a capture after the first holds it.
     pub fn later_time_at(&self, sample: u64, rate: Option<f64>) -> Option<Timestamp> {
-        let capture = &self.captures[self.capture_at(sample).filter(|capture| *capture > 0)?];
-        capture.advanced_to(sample, rate).time()
+        self.capture_at(sample).filter(|capture| *capture > 0)?;
+        self.time_at(sample, rate)
+    }
+
+    /// The first sample and the time of each capture that gives one.
+    pub fn times(&self) -> impl DoubleEndedIterator<Item = (u64, Timestamp)> {
+        self.captures.iter().filter_map(|capture| Some((capture.sample, capture.time()?)))
+    }
+
+    /// The time of this sample, from the last that is given up to it.
+    pub fn time_at(&self, sample: u64, rate: Option<f64>) -> Option<Timestamp> {
+        let (since, time) = self.times().rfind(|(since, _)| *since <= sample)?;
+        let lead = if since == sample { 0.0 } else { (sample - since) as f64 / rate? };
+        time.checked_add(Duration::try_from_secs_f64(lead).ok()?).ok()
     }
 
     /// The tags on these samples, in order, with indices that count from the first of them.
@@ -119,7 +138,7 @@ impl Notes {
         }
         let opening = self.capture_at(first).map(|at| self.captures[at].advanced_to(first, rate));
         let within = |note: &&Note| first < note.sample && note.sample < samples.end;
-        let (centre, start) = (self.frequency_at(first), opening.as_ref().and_then(Note::time));
+        let (centre, start) = (self.frequency_at(first), self.time_at(first, rate));
         let (mut moved, mut jump) = (0.0, 0.0);
         for capture in opening.iter().chain(self.captures.iter().filter(within)) {
             let index = capture.sample - first;
@@ -130,9 +149,9 @@ impl Notes {
             let now = capture.time().zip(start).zip(rate).map_or(jump, |((time, start), rate)| {
                 time.duration_since(start).as_secs_f64() - index as f64 / rate
             });
-            if (now - jump).abs() > 1e-9 {
+            if (now - jump).abs() > LEAST_JUMP {
                 jump = now;
-                tags.push(Tag::new(index, CLOCK_JUMP, now).lasting());
+                tags.push(Tag::new(index, Tag::CLOCK_JUMP, now).lasting());
             }
             // The index counts at this rate, which the stream may leave.
             let mut capture = capture.clone();
@@ -146,6 +165,13 @@ impl Notes {
             if start < samples.end && (note.sample >= first || end > first) {
                 let clipped = Note { sample: start, ..note.clone() };
                 tags.push(clipped.tag(ANNOTATION, first).covering(end.min(samples.end) - start));
+            }
+        }
+        for gap in &self.gaps {
+            let (start, end) = (gap.start.max(first), gap.end.min(samples.end));
+            if start < end {
+                let count = end - start;
+                tags.push(Tag::new(start - first, Tag::GAP, count as i64).covering(count));
             }
         }
         tags.sort_by_key(|tag| tag.index);

@@ -1,0 +1,155 @@
+//! Describes the parts of a sequence as one recording, and refuses those that do not join.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use cuflow_core::{Builder, Problem};
+use jiff::Timestamp;
+
+use super::listing::counter_skips;
+use super::store::Parts;
+use super::{describe_file, item_size};
+use crate::files::codec::Codec;
+use crate::files::format::Format;
+use crate::files::recording::{Metadata, Recording, Storage, unreadable};
+use crate::files::sample::SampleFormat;
+use crate::files::sigmf::{self, Notes};
+use crate::files::stamp::Stamp;
+
+/// Other programs give the time of a part to the second.
+const ROUGH_SECONDS: f64 = 1.0;
+
+struct Part {
+    recording: Recording,
+    /// From its stamp, if it has one.
+    position: Option<u64>,
+    bytes: u64,
+}
+
+impl Part {
+    fn describe(builder: &mut Builder<'_>, path: &Path) -> Result<Self> {
+        let recording = describe_file(builder, path)?;
+        let Storage::Extents(extents) = &recording.storage else {
+            return Err(unreadable(path, "a pipe cannot be part of a sequence").into());
+        };
+        let bytes = extents.iter().map(|extent| extent.end - extent.start).sum();
+        let stamp = Stamp::find(&path.file_name().unwrap_or_default().to_string_lossy());
+        Ok(Self { recording, position: stamp.map(|(stamp, _)| stamp.position), bytes })
+    }
+
+    fn path(&self) -> &Path {
+        &self.recording.data_path
+    }
+
+    fn start(&self) -> Option<Timestamp> {
+        self.recording.metadata.start?.try_into().ok()
+    }
+
+    /// What it says of itself. Only SigMF has notes of its own.
+    fn notes(&self) -> Notes {
+        match self.recording.format {
+            Format::SigmfPair | Format::SigmfArchive => self.recording.notes.clone(),
+            _ => Notes::of_capture(self.recording.metadata.frequency, self.start()),
+        }
+    }
+}
+
+/// The recording's one extent counts the bytes of the [`Parts`].
+pub(super) fn describe(
+    builder: &mut Builder<'_>,
+    pattern: &Path,
+    mut paths: Vec<PathBuf>,
+) -> Result<(Recording, Parts)> {
+    builder.reads_file(pattern);
+    // A glob may find both files of a pair.
+    paths.dedup_by_key(|path| match Format::from_extension(path) {
+        Some(Format::SigmfPair) => sigmf::pair_paths(path)[1].clone(),
+        _ => path.clone(),
+    });
+    let parts = paths.iter().map(|path| Part::describe(builder, path));
+    let parts = parts.collect::<Result<Vec<_>>>()?;
+    let first = &parts[0];
+    if first.position.is_some_and(|position| position > 0) {
+        let name = first.path().display();
+        tracing::warn!("the stream begins at `{name}`, which was not the first part written");
+    }
+    let Metadata { sample, rate, .. } = first.recording.metadata;
+    let item_size = item_size(builder, &first.recording)?;
+    let mut store = Parts::new(builder.get::<bool>("fill_gaps")?.then(|| stored_zero(sample)));
+    let (mut notes, mut earlier) = (Notes::default(), None);
+    for part in &parts {
+        let missing = match earlier.replace(part) {
+            Some(earlier) => missing_between(earlier, part, item_size, &notes, store.bytes())?,
+            None => 0,
+        };
+        let gap_start = store.bytes() / item_size;
+        store.push_missing(missing, part.path());
+        if missing > 0 {
+            notes.add_gap(gap_start..store.bytes().div_ceil(item_size));
+        }
+        let is_rough = part.position.is_none() && part.recording.notes.is_empty();
+        let tolerance = if is_rough { ROUGH_SECONDS } else { 0.0 };
+        if let Some(jump) = notes.append(part.notes(), store.bytes() / item_size, rate, tolerance) {
+            tracing::warn!("the clock jumps by {jump} s at `{}`", part.path().display());
+        }
+        if let Storage::Extents(extents) = &part.recording.storage {
+            extents.iter().for_each(|extent| store.push(part.path(), extent));
+        }
+    }
+    let storage = Storage::contiguous(0..store.bytes());
+    Ok((Recording { notes, storage, data_path: pattern.into(), ..first.recording.clone() }, store))
+}
+
+fn stored_zero(sample: SampleFormat) -> Vec<u8> {
+    let mut stored = vec![0; sample.scalar.size()];
+    Codec::Float(sample).encode(&0f32.to_ne_bytes(), &mut stored);
+    stored
+}
+
+/// The bytes that should lie between two parts. `notes` and `bytes` are of all up to the later.
+fn missing_between(
+    earlier: &Part,
+    later: &Part,
+    item_size: u64,
+    notes: &Notes,
+    bytes: u64,
+) -> Result<u64, Problem> {
+    let refuse = |cause: &str| {
+        let (earlier, later) = (earlier.path().display(), later.path().display());
+        Problem::new(format!("`{later}` does not follow `{earlier}`: {cause}"))
+            .help("use a glob that matches the parts of one recording")
+            .param("path")
+    };
+    let (before, after) = (&earlier.recording.metadata, &later.recording.metadata);
+    let describe = |Metadata { sample, channels, rate, .. }: &Metadata| {
+        let rate = rate.map_or("an unknown rate".into(), |rate| format!("{rate} items/s"));
+        format!("{channels} x {sample} at {rate}")
+    };
+    if (before.sample, before.channels, before.rate) != (after.sample, after.channels, after.rate) {
+        return Err(refuse(&format!("it holds {}, not {}", describe(after), describe(before))));
+    }
+    match (earlier.position, later.position) {
+        (Some(from), Some(to)) => {
+            return to
+                .checked_sub(from.saturating_add(earlier.bytes))
+                .ok_or_else(|| refuse("they are of different runs, or they overlap"));
+        }
+        (None, None) => {}
+        _ => return Err(refuse("only one of them has a part's stamp in its name")),
+    }
+    if !earlier.bytes.is_multiple_of(item_size) {
+        return Err(refuse("that ends within an item"));
+    }
+    let skips = counter_skips(earlier.path(), later.path());
+    let expected = notes.time_at(bytes / item_size, after.rate);
+    let (Some(expected), Some(start), Some(rate)) = (expected, later.start(), after.rate) else {
+        return if skips { Err(refuse("a number is missing between them")) } else { Ok(0) };
+    };
+    match start.duration_since(expected).as_secs_f64() {
+        late if late <= -ROUGH_SECONDS => Err(refuse(&format!("it starts {} s too soon", -late))),
+        late if late >= ROUGH_SECONDS || skips && late > 0.0 => {
+            Ok(((late * rate).round() as u64).saturating_mul(item_size))
+        }
+        _ => Ok(0),
+    }
+}

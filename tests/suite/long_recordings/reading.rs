@@ -198,6 +198,11 @@ fn other_programs_parts_are_joined_by_number_or_time(_: Target) {
     write(21);
     assert_refused(&scratch, "<t_* | null_sink()", "it starts 1.5 s too soon");
 
+    for name in ["r_20260102_030410Z.u8", "r_20260102_030415Z.u8"] {
+        scratch.write(name, &[0u8; 10]);
+    }
+    assert_refused(&scratch, "<r_*(rate = 4) | null_sink()", "10 items are missing before");
+
     scratch.write("odd[1].u8", &[7u8]);
     run(&scratch, "<odd[1].u8 | >out.u8");
     assert_eq!(scratch.read::<u8>("out.u8"), [7]);

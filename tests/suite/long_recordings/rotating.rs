@@ -1,6 +1,6 @@
 //! A sink cuts its stream into parts, each of them a whole recording.
 
-use cuflow::Options;
+use cuflow::{BlockType, Options, Stage, Tag, each_batch};
 use serde_json::json;
 
 use super::{ITEMS, assert_refused, capture, meta, names, plain_recording, recording, run};
@@ -15,6 +15,7 @@ pub fn add(suite: &mut Suite) {
         a_duration_of_broken_items_does_not_drift on &[Target::Cpu],
         sigmf_parts_share_out_the_tags on &Target::PLAIN,
         names_follow_the_tags_and_sort_though_the_clock_goes_back on &[Target::Cpu],
+        a_jump_of_the_clock_starts_a_capture on &[Target::Cpu],
         a_stream_with_no_time_takes_the_clocks on &[Target::Cpu],
         an_empty_stream_leaves_one_part_and_a_failed_start_none on &[Target::Cpu],
         bad_requests_are_refused on &[Target::Cpu],
@@ -140,6 +141,30 @@ fn names_follow_the_tags_and_sort_though_the_clock_goes_back(_: Target) {
     run(&scratch, "<p_{part}.ci16(length = 750, scale = false) | >joined.sigmf-meta");
     assert_eq!(meta(&scratch, "joined.sigmf-meta")["captures"], json!(captures[..2]));
     assert_eq!(scratch.read::<i16>("joined.sigmf-data"), numbers[..1500]);
+}
+
+/// As a sink that drops sees it: with no capture to tell the time.
+fn a_jump_of_the_clock_starts_a_capture(_: Target) {
+    let (mut scratch, _) = recording(json!([capture(0, 1e6, "03:00:00")]), json!([]));
+    scratch.registry.add(BlockType::new("jump", "", |builder| {
+        builder.push(Stage::host(vec![builder.input(0).clone()], |_| {
+            Ok(each_batch(|work| {
+                if work.index() == 0 {
+                    work.add_tag(0, Tag::new(300, Tag::CLOCK_JUMP, 20.5).lasting())?;
+                }
+                work.copy(0, 0)
+            }))
+        }))
+    }));
+    let sketch = "<in.sigmf-meta | x = jump() | >p_{part}.sigmf(part_duration = 5)
+                  x | >w_{part}.wav(part_duration = 5)";
+    run(&scratch, sketch);
+    for (sequence, sample, time) in [("p_*", 300, "03:00:23.5"), ("w_*", 500, "03:00:25.5")] {
+        run(&scratch, &format!("<{sequence} | >joined.sigmf-meta"));
+        let captures = json!([capture(0, 1e6, "03:00:00"), capture(sample, 1e6, time)]);
+        assert_eq!(meta(&scratch, "joined.sigmf-meta")["captures"], captures);
+    }
+    assert!(names(&scratch, "p_")[1].starts_with("p_20260102_030025.500000000Z_"));
 }
 
 fn a_stream_with_no_time_takes_the_clocks(_: Target) {

@@ -9,8 +9,8 @@ use cuflow_core::{Setup, Tally};
 use crate::files::codec::Codec;
 use crate::files::sample::SampleFormat;
 
-/// Few enough for a count of 16 bits, of which many fit a vector register.
-const SAMPLES_AT_ONCE: usize = 1 << 15;
+/// Few enough to stay in the cache for a second look, and for a count of 16 bits.
+const SAMPLES_AT_ONCE: usize = 1 << 11;
 
 #[derive(Clone)]
 pub(super) struct ClipCounter {
@@ -48,9 +48,15 @@ impl ClipCounter {
 fn count<const SIZE: usize, const PARTS: usize>(stored: &[u8], ends: &[u8]) -> u64 {
     let ends = ends.as_chunks::<SIZE>().0;
     let (lowest, highest) = (ends[0], ends[1]);
-    let is_clipped = |sample: &[[u8; SIZE]; PARTS]| {
-        sample.iter().fold(false, |any, number| any | (*number == lowest) | (*number == highest))
+    // With no early exit, these loops use vector instructions.
+    let any_at_an_end = |numbers: &[[u8; SIZE]]| {
+        numbers.iter().fold(false, |any, number| any | (*number == lowest) | (*number == highest))
     };
-    let runs = stored.as_chunks::<SIZE>().0.as_chunks::<PARTS>().0.chunks(SAMPLES_AT_ONCE);
-    runs.map(|run| u64::from(run.iter().map(|x| u16::from(is_clipped(x))).sum::<u16>())).sum()
+    let count_run = |run: &[[u8; SIZE]]| {
+        let samples = run.as_chunks::<PARTS>().0.iter();
+        u64::from(samples.map(|sample| u16::from(any_at_an_end(sample))).sum::<u16>())
+    };
+    // Most runs have none, which is quicker to find out than how many.
+    let runs = stored.as_chunks::<SIZE>().0.chunks(SAMPLES_AT_ONCE * PARTS);
+    runs.filter(|run| any_at_an_end(run)).map(count_run).sum()
 }

@@ -74,12 +74,15 @@ pub(super) fn describe(
         tracing::warn!("the stream begins at `{name}`, which was not the first part written");
     }
     let Metadata { sample, rate, .. } = first.recording.metadata;
+    // A sink that knew no rate named its parts for when it wrote them, which no rate bears out.
+    let rate = rate.or(builder.get::<Option<f64>>("rate")?.filter(|_| first.position.is_none()));
     let item_size = item_size(builder, &first.recording)?;
     let mut store = Parts::new(builder.get::<bool>("fill_gaps")?.then(|| stored_zero(sample)));
-    let (mut notes, mut earlier) = (Notes::default(), None);
+    let (mut notes, mut earlier, mut jumps) = (Notes::default(), None, Vec::new());
     for part in &parts {
+        let expected = notes.time_at(store.bytes() / item_size, rate);
         let missing = match earlier.replace(part) {
-            Some(earlier) => missing_between(earlier, part, item_size, &notes, store.bytes())?,
+            Some(earlier) => missing_between(earlier, part, item_size, expected.zip(rate))?,
             None => 0,
         };
         let gap_start = store.bytes() / item_size;
@@ -89,12 +92,15 @@ pub(super) fn describe(
         }
         let is_rough = part.position.is_none() && part.recording.notes.is_empty();
         let tolerance = if is_rough { ROUGH_SECONDS } else { 0.0 };
-        if let Some(jump) = notes.append(part.notes(), store.bytes() / item_size, rate, tolerance) {
-            tracing::warn!("the clock jumps by {jump} s at `{}`", part.path().display());
-        }
+        let jump = notes.append(part.notes(), store.bytes() / item_size, rate, tolerance);
+        jumps.extend(jump.map(|seconds| (seconds, part.path().display())));
         if let Storage::Extents(extents) = &part.recording.storage {
             extents.iter().for_each(|extent| store.push(part.path(), extent));
         }
+    }
+    if let [(seconds, name), others @ ..] = &jumps[..] {
+        let others = others.len();
+        tracing::warn!("the clock jumps by {seconds} s at `{name}`, and at {others} later parts");
     }
     let storage = Storage::contiguous(0..store.bytes());
     Ok((Recording { notes, storage, data_path: pattern.into(), ..first.recording.clone() }, store))
@@ -106,13 +112,12 @@ fn stored_zero(sample: SampleFormat) -> Vec<u8> {
     stored
 }
 
-/// The bytes that should lie between two parts. `notes` and `bytes` are of all up to the later.
+/// The bytes that should lie between two parts. `clock` is when the earlier ends, and the rate.
 fn missing_between(
     earlier: &Part,
     later: &Part,
     item_size: u64,
-    notes: &Notes,
-    bytes: u64,
+    clock: Option<(Timestamp, f64)>,
 ) -> Result<u64, Problem> {
     let refuse = |cause: &str| {
         let (earlier, later) = (earlier.path().display(), later.path().display());
@@ -141,8 +146,7 @@ fn missing_between(
         return Err(refuse("that ends within an item"));
     }
     let skips = counter_skips(earlier.path(), later.path());
-    let expected = notes.time_at(bytes / item_size, after.rate);
-    let (Some(expected), Some(start), Some(rate)) = (expected, later.start(), after.rate) else {
+    let (Some((expected, rate)), Some(start)) = (clock, later.start()) else {
         return if skips { Err(refuse("a number is missing between them")) } else { Ok(0) };
     };
     match start.duration_since(expected).as_secs_f64() {

@@ -144,7 +144,8 @@ impl Stage {
         self
     }
 
-    /// Stops tags from passing through it by its rate. The block adds those that it wants.
+    /// Stops tags from passing through it by its rate. The block adds those that it wants: for a
+    /// source, those of a retune too.
     #[must_use]
     pub fn own_tags(mut self) -> Self {
         self.tags = TagRule::Own;

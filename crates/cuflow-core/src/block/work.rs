@@ -259,6 +259,13 @@ impl Work<'_> {
         self.0.ports.ended = true;
     }
 
+    /// As [`end_stream`](Self::end_stream), and stops the run, which fails with `error` once all
+    /// that the sources have given has reached the sinks.
+    pub fn fail_once_drained(&mut self, error: anyhow::Error) {
+        self.end_stream();
+        self.0.ports.parting_error = Some(error);
+    }
+
     /// Records `DEV_READY` and then produces; records `READ_DONE` and then consumes.
     pub fn mark_work_done(self) -> Result<Done> {
         let Ports { inputs, outputs, rate, .. } = &*self.0.ports;

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::wiring::Wire;
 use super::{BlockSpec, ParamContext};
-use crate::block::{BlockType, Builder, Conditions, Effects, Interface, Place};
+use crate::block::{BlockType, Builder, Conditions, Effects, Interface, Place, TagRule};
 use crate::live::Recall;
 use crate::param::{Kind, Param};
 use crate::plan::{Link, Retune};
@@ -135,6 +135,8 @@ impl Build<'_> {
         if let Some(first) = effects.nodes.first_mut() {
             first.cells.append(&mut effects.loose_cells);
             let outputs = (0..first.stage.outputs.len()).collect();
+            let tags_itself = first.inputs.is_empty() && first.stage.tags == TagRule::Own;
+            let shift = shift.filter(|_| !tags_itself);
             first.retunes.extend(shift.map(|shift| Retune { shift, outputs }));
         }
 

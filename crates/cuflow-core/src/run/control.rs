@@ -122,6 +122,11 @@ impl Control {
         self.wake_all();
     }
 
+    pub fn fail_once_drained(&self, failure: Failure) {
+        lock(&self.failure).get_or_insert(failure);
+        self.stop();
+    }
+
     pub fn lull(&self) -> Lull {
         [Lull::None, Lull::First, Lull::Second][self.lulls.load(SeqCst).min(2)]
     }

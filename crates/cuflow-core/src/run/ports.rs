@@ -115,6 +115,8 @@ pub struct Ports {
     count: u64,
     /// Whether the block has said that it is done.
     pub ended: bool,
+    /// What the run is to fail with, once it has drained.
+    pub parting_error: Option<anyhow::Error>,
     pub awaits_message: bool,
     /// Whether a live value has changed since the block last did a batch.
     pub updated: bool,
@@ -135,6 +137,7 @@ impl Ports {
             index: 0,
             count: 0,
             ended: false,
+            parting_error: None,
             awaits_message: stage.hints.driven_by_messages,
             updated: false,
             refused: None,

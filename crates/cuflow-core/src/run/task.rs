@@ -158,6 +158,9 @@ impl Task {
                 self.counters.batches.fetch_add(1, Relaxed);
             }
         }
+        if let Some(error) = self.ports.parting_error.take() {
+            seat.control.fail_once_drained(Failure::Block { node: self.node, error });
+        }
         if self.ports.ended {
             self.end_streams(seat)?;
         }

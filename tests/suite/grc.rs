@@ -36,7 +36,7 @@ pub fn add(suite: &mut Suite) {
 
 /// A line is `name id key=value; key=value`, perhaps with `@state` after the id, or a
 /// chain of `name:port`s joined by ` > `.
-fn grc(options: &str, lines: &str) -> String {
+pub fn grc(options: &str, lines: &str) -> String {
     let (mut blocks, mut connections) = (String::new(), String::new());
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
         if line.contains(" > ") {
@@ -246,14 +246,12 @@ fn a_recording_replaces_a_radio_and_a_sound_card(_: Target) {
                  parts:1 > card:1
                  radio > log";
     let text = grc("", lines);
-    let absent =
-        ["`radio`: it needs a radio; use --replace radio=FILE", "a sound card", "no folder"];
-    assert_mentions(&refusal(&scratch, &text, ""), &absent);
+    scratch.write("graph.grc", text.as_bytes());
     let plan = scratch.cuflow("plan graph.grc --device cpu").succeeds();
-    assert_mentions(
-        plan.text(),
-        &["note: `radio` cannot run here: it needs a radio", "note: `card`", "note: `log`"],
-    );
+    assert_mentions(plan.text(), &["note: `log` cannot run here: there is no folder"]);
+    assert!(!plan.text().contains("note: `radio`") && !plan.text().contains("note: `card`"));
+    let devices = "--replace radio=air_100M_8k.ci16 --replace card=out.wav";
+    assert_mentions(&refusal(&scratch, &text, devices), &["no folder", "use --replace log=FILE"]);
 
     let sinks = "--replace card=out.wav --replace log=/dev/null";
     let run =

@@ -10,8 +10,8 @@ use cuflow_core::{
 use super::document::{Block, State};
 use super::ports::Ports;
 use super::scope::{Outcome, Params};
-use super::table::Row;
-use super::translate::{Level, Link, Translator};
+use super::table::{self, Row};
+use super::translate::{Level, Link, Translator, links};
 use crate::expr::Object;
 
 const STAND_IN: &str = "stand_in";
@@ -33,6 +33,33 @@ fn connected(level: &Level<'_>, block: &Block) -> (usize, usize) {
         count(&mut connections().map(|c| (&c.to, &c.from.0))),
         count(&mut connections().map(|c| (&c.from, &c.to.0))),
     )
+}
+
+/// What keeps a device's row from serving this block, if anything does.
+fn obstacles(level: &Level<'_>, params: &Params<'_, '_>) -> Option<String> {
+    let (document, block) = (level.variables.document, params.block);
+    let noted = level.variables.obstacles(|| {
+        params.check_options();
+        _ = params.check_refusals().and_then(|()| links(params)).and_then(|_| params.unapplied());
+    });
+    let own = format!("`{}`: ", block.name);
+    let mut obstacles = Vec::from_iter(noted.iter().map(|cause| cause.replacen(&own, "", 1)));
+    // A display's message ports are dropped, so their connections carry nothing.
+    let is_heard = |(name, port): &(String, String)| {
+        let mut others = document.blocks.iter().filter(|other| other.state == State::Enabled);
+        others.find(|other| other.name == *name).is_some_and(|other| {
+            let ours =
+                table::row(&other.id).and_then(|row| row.ports.get(port).or(row.ports.get("*")));
+            ours.is_none_or(|ours| !ours.is_empty())
+        })
+    };
+    let ends = document.connections.iter().flat_map(|c| [(&c.from, &c.to), (&c.to, &c.from)]);
+    for ((name, port), other) in ends {
+        if *name == block.name && port.parse::<u16>().is_err() && is_heard(other) {
+            obstacles.push(format!("its port `{port}` is not supported"));
+        }
+    }
+    (!obstacles.is_empty()).then(|| obstacles.join(", and "))
 }
 
 fn link<const N: usize>(type_name: &str, params: [(&str, Value); N]) -> Link {
@@ -139,7 +166,8 @@ impl<'a> Translator<'a> {
         };
         let has_folder = |path: &str| Path::new(".").join(path).parent().is_some_and(Path::is_dir);
         let cause = match (&row.outside, file(&row.reads), file(&row.writes)) {
-            (Some(what), ..) => format!("it needs {what}"),
+            (Some(what), ..) if row.chain.is_empty() => format!("it needs {what}"),
+            (Some(what), ..) => format!("it needs {what}, and {}", obstacles(level, params)?),
             (_, Some(path), _) | (.., Some(path)) if path.is_empty() => "it names no file".into(),
             (_, Some(path), _) if !Path::new(&*path).exists() => {
                 format!("its file `{path}` is not there")

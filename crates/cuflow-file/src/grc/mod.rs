@@ -40,6 +40,7 @@ pub(crate) fn is_grc(path: &Path) -> bool {
 struct Translation {
     blocks: Vec<Made>,
     routes: Vec<(String, String, Place)>,
+    warnings: Vec<String>,
 }
 
 impl Translation {
@@ -108,13 +109,17 @@ impl Reader {
             library: &self.library,
             problems: &problems,
             made: Vec::new(),
+            warnings: Vec::new(),
             junctions: Junctions::default(),
             entered: Vec::new(),
             visited: 0,
         };
         translator.add_file(&Level { variables, prefix: String::new() });
-        let translation =
-            Translation { routes: translator.junctions.resolve(), blocks: translator.made };
+        let translation = Translation {
+            routes: translator.junctions.resolve(),
+            blocks: translator.made,
+            warnings: translator.warnings,
+        };
         let names = || translation.blocks.iter().map(|made| &*made.name);
         let enabled = self.document.blocks.iter().filter(|b| b.state == document::State::Enabled);
         let known: Vec<&str> = enabled.map(|block| &*block.name).chain(names()).collect();
@@ -139,6 +144,7 @@ impl GrcFile {
         let reader =
             Reader { document, library: Library::new(source.folder()), options: options.clone() };
         let first = Arc::new(reader.translate(&[])?);
+        first.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(Arc::new(Self { reader, latest: Mutex::new((Vec::new(), first.clone())), first }))
     }
 
@@ -188,7 +194,7 @@ impl GrcFile {
     }
 
     pub fn place(&self, site: &Site) -> Option<Place> {
-        let Translation { blocks, routes } = &*self.first;
+        let Translation { blocks, routes, .. } = &*self.first;
         match site {
             Site::Block(name) | Site::BlockType(name) | Site::Param(name, _) => {
                 blocks.iter().find(|made| made.name == *name).map(|made| made.place.clone())

@@ -28,6 +28,13 @@ impl Problems {
         Noted
     }
 
+    /// Takes back all that `attempt` notes, and gives the messages.
+    pub fn withdrawn(&self, attempt: impl FnOnce()) -> Vec<String> {
+        let before = self.0.borrow().len();
+        attempt();
+        self.0.borrow_mut().drain(before..).map(|(_, error)| error.message).collect()
+    }
+
     pub fn check(self, top: &Source) -> Result<(), Fault> {
         let mut all = self.0.into_inner();
         all.sort_by(|(a, _), (b, _)| {

@@ -62,6 +62,16 @@ impl<'a> Variables<'a> {
         self.problems.note(&self.document.source, span, Error { message, ..error })
     }
 
+    /// What stands in the way of `attempt`, which is not held against the file.
+    pub fn obstacles(&self, attempt: impl FnOnce()) -> Vec<String> {
+        let obstacles = self.problems.withdrawn(attempt);
+        if !obstacles.is_empty() {
+            // A variable that failed must say so again, if another block needs it.
+            self.values.borrow_mut().retain(|_, value| value.is_ok());
+        }
+        obstacles
+    }
+
     /// Evaluates `name` after all that it uses. It keeps its own stack, as chains may be long.
     pub fn resolve(&self, name: &'a str) {
         self.is_resolving.set(true);
@@ -223,6 +233,25 @@ impl Params<'_, '_> {
         Ok(self.evaluate(condition)?.is_true())
     }
 
+    /// Notes each parameter that the row does not know.
+    pub fn check_options(&self) {
+        let Self { variables, block, row, .. } = *self;
+        for (name, given) in block.params.iter().filter(|(name, _)| !row.knows(name)) {
+            let message = format!("the option `{name}` of {} is not supported", block.id);
+            let help = "remove the unknown options from the file, if they do not matter";
+            variables.note(block, &given.span, Error::new(message, help));
+        }
+    }
+
+    /// The parameters that are set, and have no effect here.
+    pub fn unapplied(&self) -> Outcome<Vec<&'static str>> {
+        let mut names = Vec::new();
+        for (name, condition) in &self.row.warns {
+            names.extend(self.holds(condition)?.then_some(&**name));
+        }
+        Ok(names)
+    }
+
     pub fn check_refusals(&self) -> Outcome<()> {
         let mut outcome = Ok(());
         for (name, condition) in &self.row.refuses {
@@ -251,7 +280,8 @@ impl Scope for RowScope<'_, '_, '_> {
         let value = param.or_else(|| match name {
             "lane" => Some(Ok(Object::Int(self.params.lane as i64))),
             "name" => Some(Ok(Object::str(&*self.params.block.name))),
-            _ => None,
+            "id" => Some(Ok(Object::str(&*self.params.block.id))),
+            _ => self.params.row.derived.get(name).map(|text| self.params.evaluate(text)),
         })?;
         self.failed.set(self.failed.get() || value.is_err());
         Some(value.map_err(|Noted| Error::new("", "")))

@@ -33,6 +33,7 @@ pub struct Translator<'a> {
     pub library: &'a Library,
     pub problems: &'a Problems,
     pub made: Vec<Made>,
+    pub warnings: Vec<String>,
     pub junctions: Junctions,
     /// The ids of the hierarchical blocks that are being entered.
     pub entered: Vec<&'a str>,
@@ -146,10 +147,9 @@ impl<'a> Translator<'a> {
         if let Some(advice) = &row.unsupported {
             return Err(level.refuse(block, format!("{} is not supported", block.id), advice));
         }
-        for (name, given) in block.params.iter().filter(|(name, _)| !row.knows(name)) {
-            let message = format!("the option `{name}` of {} is not supported", block.id);
-            let help = "remove the unknown options from the file, if they do not matter";
-            level.variables.note(block, &given.span, Error::new(message, help));
+        let mut params = Params { variables: &level.variables, block, row, lane: 0 };
+        if row.outside.is_none() {
+            params.check_options();
         }
         if row.fans_out {
             return Ok(Ports::Junction(format!("{} tee", level.full_name(block))));
@@ -157,7 +157,6 @@ impl<'a> Translator<'a> {
         if is_variable(block) {
             return Ok(Ports::Chains(Vec::new(), Some(row)));
         }
-        let mut params = Params { variables: &level.variables, block, row, lane: 0 };
         if let Some(ports) = self.add_absence(level, &params) {
             return ports;
         }
@@ -177,6 +176,8 @@ impl<'a> Translator<'a> {
             }
         }
         outcome?;
+        let warning = |param| format!("`{}`: `{param}` is not applied", level.full_name(block));
+        self.warnings.extend(params.unapplied()?.into_iter().map(warning));
         Ok(if ends.is_empty() && row.ports.is_empty() {
             Ports::Wire
         } else {
@@ -259,7 +260,7 @@ impl<'a> Translator<'a> {
 }
 
 /// The links of a row's chain that apply.
-fn links(params: &Params<'_, '_>) -> Outcome<Vec<Link>> {
+pub fn links(params: &Params<'_, '_>) -> Outcome<Vec<Link>> {
     let (mut links, mut outcome) = (Vec::new(), Ok(()));
     for link in &params.row.chain {
         let applies = link.get("when").map_or(Ok(true), |condition| params.holds(condition));

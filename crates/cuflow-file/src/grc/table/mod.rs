@@ -49,7 +49,11 @@ pub struct Row {
     pub text_when: Option<String>,
     ignores: Vec<String>,
     pub renamed: Strings,
+    /// Names for expressions that its others share.
+    pub derived: Strings,
     pub refuses: Strings,
+    /// For a parameter, the condition under which the user is told that it has no effect.
+    pub warns: Strings,
     pub lanes: Option<String>,
     pub ports: Strings,
     /// Each link has a `type`, perhaps a `when`, and an expression for each parameter.
@@ -57,7 +61,7 @@ pub struct Row {
     /// Whether it is a wire from its one input to all its outputs.
     pub fans_out: bool,
     pub variable: Option<String>,
-    /// What it talks to, if cuflow cannot: "a radio", say.
+    /// What it talks to: "a radio", say. Where no `chain` serves, it must be replaced.
     pub outside: Option<String>,
     /// Its parameter that names a file to read, or to write.
     pub reads: Option<String>,
@@ -105,7 +109,8 @@ pub fn row(id: &str) -> Option<&'static Row> {
 
 /// The ids of GNU Radio Companion's blocks that can run as they are, in order.
 pub fn supported_ids() -> Vec<&'static str> {
-    let runs = |row: &Row| row.unsupported.is_none() && row.outside.is_none();
+    let runs =
+        |row: &Row| row.unsupported.is_none() && (row.outside.is_none() || !row.chain.is_empty());
     let mut ids: Vec<&str> =
         ROWS.iter().filter(|(_, row)| runs(row)).map(|(id, _)| &**id).collect();
     ids.sort_unstable();

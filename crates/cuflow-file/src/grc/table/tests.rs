@@ -3,7 +3,8 @@ use crate::expr::{Expr, Imports};
 
 fn expressions(row: &Row) -> impl Iterator<Item = &String> {
     let links = row.chain.iter().flatten().filter(|(key, _)| *key != "type");
-    let tables = links.chain(&row.refuses).chain(&row.carries).map(|(_, text)| text);
+    let tables = [&row.derived, &row.refuses, &row.warns, &row.carries].into_iter().flatten();
+    let tables = links.chain(tables).map(|(_, text)| text);
     tables.chain(&row.lanes).chain(&row.variable).chain(&row.text_when)
 }
 
@@ -18,8 +19,14 @@ fn every_row_uses_all_that_it_declares_and_nothing_else() {
                 expr.free_names().iter().map(|(name, _)| name.trim_end_matches('_').into()),
             );
         }
-        let declared = || row.words.keys().chain(row.values.keys()).chain(row.texts.keys());
-        for name in used.iter().filter(|name| !["lane", "name", "pi"].contains(&name.as_str())) {
+        let declared = || {
+            [&row.words, &row.values, &row.texts, &row.derived]
+                .into_iter()
+                .flat_map(|table| table.keys())
+        };
+        for name in
+            used.iter().filter(|name| !["id", "lane", "name", "pi"].contains(&name.as_str()))
+        {
             assert!(declared().any(|known| known == name), "{id} does not declare `{name}`");
         }
         // A type that the edges imply need not be looked at.
@@ -38,7 +45,7 @@ fn every_link_is_a_standard_block_with_those_parameters() {
     for (id, link) in ROWS.iter().flat_map(|(id, row)| row.chain.iter().map(move |link| (id, link)))
     {
         let known = registry.get(&link["type"]).unwrap_or_else(|| panic!("{id}: no such type"));
-        for key in link.keys().filter(|key| !["type", "when"].contains(&key.as_str())) {
+        for key in link.keys().filter(|key| !["type", "when", "on_full"].contains(&key.as_str())) {
             assert!(known.params.iter().any(|param| param.name == key), "{id}: no `{key}`");
         }
     }

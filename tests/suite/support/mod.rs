@@ -83,6 +83,8 @@ pub enum Need {
     Folder(&'static str),
     /// A program on the PATH.
     Program(&'static str),
+    /// Anything else, which this looks for.
+    That(fn() -> bool),
 }
 
 impl Need {
@@ -93,6 +95,7 @@ impl Need {
             }
             Self::Nvrtc => CudaLibrary::Nvrtc.find().is_ok(),
             Self::Folder(variable) => std::env::var_os(variable).is_some(),
+            Self::That(holds) => holds(),
             Self::Program(name) => {
                 let path = std::env::var_os("PATH").unwrap_or_default();
                 std::env::split_paths(&path).any(|folder| folder.join(name).is_file())

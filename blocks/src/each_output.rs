@@ -42,7 +42,7 @@ impl EachOutput {
 
     pub fn stage(mut self, builder: &mut Builder<'_>, output: Signal) -> Stage {
         let (table, len) = (builder.live(std::mem::take(&mut self.table)), output.item_len());
-        Stage::template(output, Staged { function: self, table, len })
+        Stage::template(output, Staged { function: self, table, len }).finite_memory()
     }
 }
 

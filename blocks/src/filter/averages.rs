@@ -131,7 +131,7 @@ fn moving_average(builder: &mut Builder<'_>) -> Result<()> {
 
 fn push_moving_sum(builder: &mut Builder<'_>, length: usize, scale: f64) -> Result<()> {
     let sum = MovingSum { length, scale: builder.live(scale), layout: layout(builder)? };
-    builder.push(Stage::template(builder.input(0).clone(), sum).history(length))
+    builder.push(Stage::template(builder.input(0).clone(), sum).history(length).finite_memory())
 }
 
 #[derive(Clone)]

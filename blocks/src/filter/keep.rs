@@ -18,7 +18,7 @@ pub(crate) fn push_keep(
 ) -> Result<()> {
     let signal = builder.input(0).clone();
     let keep = Keep { n, len: signal.item_len(), size: signal.item_size() };
-    builder.push(Stage::template(signal, keep).rate(Rate::fixed(1, n)).label(label))
+    builder.push(Stage::template(signal, keep).rate(Rate::fixed(1, n)).finite_memory().label(label))
 }
 
 #[derive(Clone, Copy)]

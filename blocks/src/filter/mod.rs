@@ -127,7 +127,8 @@ fn fir_stage(
         Fir { complex_taps, ..Fir::new(&taps, ratio, input.item_len(), dtype == Dtype::Complex64) };
     let output = input.with_dtype(if fir.is_complex() { Dtype::Complex64 } else { Dtype::Float32 });
     let history = fir.arm - 1;
-    Ok(Stage::template(output, LiveFir::new(builder.live(fir))).rate(rate).history(history))
+    let stage = Stage::template(output, LiveFir::new(builder.live(fir)));
+    Ok(stage.rate(rate).history(history).finite_memory())
 }
 
 fn push_decimating(builder: &mut Builder<'_>) -> Result<()> {

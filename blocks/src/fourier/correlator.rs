@@ -39,7 +39,8 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     let (length, bins) = (builder.get("decimation")?, output.item_len() / inputs);
     output.shape[0] = inputs * (inputs + 1) / 2;
     let correlator = Correlator { length, inputs, bins, len: output.item_len() };
-    builder.push(Stage::template(output, correlator).rate(Rate::accumulating(length)).label("sum"))
+    let stage = Stage::template(output, correlator).rate(Rate::accumulating(length));
+    builder.push(stage.finite_memory().label("sum"))
 }
 
 #[derive(Clone, Copy)]

@@ -138,7 +138,8 @@ impl Transform<'_> {
         let (history, spectra) = (frames.history(), output.with_dtype(Dtype::Complex64));
         let mut spectrum = Spectrum { frames, frames_in_an_item, forward, shift, summing: None };
         if RegisterFft::handles(size) {
-            return builder.push(Stage::template(spectra, spectrum).history(history).label(label));
+            let stage = Stage::template(spectra, spectrum).history(history);
+            return builder.push(stage.finite_memory().label(label));
         }
 
         // cuFFT gets the bare transform. A shift on one side of it is a phase ramp on the other.
@@ -146,7 +147,8 @@ impl Transform<'_> {
         let frames = std::mem::replace(&mut spectrum.frames, bare);
         let is_real = frames.is_real;
         if history > 0 {
-            builder.push(Stage::template(output, frames).history(history).label("frames"))?;
+            let stage = Stage::template(output, frames).history(history);
+            builder.push(stage.finite_memory().label("frames"))?;
             window = &[];
         }
         if is_real {
@@ -163,8 +165,8 @@ impl Transform<'_> {
             };
             push_multiply(builder, Some("window"), &(0..size).map(weight).collect::<Vec<_>>())?;
         }
-        builder
-            .push(Stage::template(spectra, Spectrum { shift: false, ..spectrum }).label(label))?;
+        let stage = Stage::template(spectra, Spectrum { shift: false, ..spectrum });
+        builder.push(stage.finite_memory().label(label))?;
         if shift && !forward {
             push_multiply(
                 builder,

@@ -34,7 +34,8 @@ pub(crate) fn push_integrate(
     let dtype = builder.expect(0, &[Dtype::Float32, Dtype::Complex64])?;
     let signal = builder.input(0).clone();
     let template = Integrate { length, len: signal.item_len(), floats: dtype.size() / 4 };
-    builder.push(Stage::template(signal, template).rate(Rate::accumulating(length)).label(label))
+    let stage = Stage::template(signal, template).rate(Rate::accumulating(length));
+    builder.push(stage.finite_memory().label(label))
 }
 
 struct Integrate {

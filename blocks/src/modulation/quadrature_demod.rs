@@ -25,7 +25,7 @@ pub fn push_demod(builder: &mut Builder<'_>, label: Option<&'static str>, gain: 
     let mut output = builder.input(0).with_dtype(Dtype::Float32);
     output.frequency = None;
     let demod = Demod { gain: builder.live(gain), channels: output.item_len() };
-    builder.push(Stage::template(output, demod).history(1).label(label))
+    builder.push(Stage::template(output, demod).history(1).finite_memory().label(label))
 }
 
 #[derive(Clone)]

@@ -81,7 +81,8 @@ fn vector_source(builder: &mut Builder<'_>) -> Result<()> {
         }
         work.copy(0, 0)
     };
-    builder.push(Stage::beside_input(vec![signal], |_| Ok(each_batch(mark))).label("tags"))
+    let stage = Stage::beside_input(vec![signal], |_| Ok(each_batch(mark)));
+    builder.push(stage.finite_memory().label("tags"))
 }
 
 /// Gives `vector` over and over, in items of `len`.

@@ -30,6 +30,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     let stage = Stage::beside_input(vec![signal], move |setup| {
         Ok(Delay { wanted, applied: 0, size, on_gpu: setup.gpu().is_some() })
     });
+    let stage = stage.steady((1, 1), first as u64);
     // Its ring holds the zeros, or it would stop reading while a path that it rejoins went on.
     builder.push(stage.rate(Rate::variable(1, 1).roughly(1, 1).or_less()).buffer_items(2 * most))
 }

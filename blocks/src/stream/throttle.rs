@@ -24,6 +24,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     };
     let stage =
         Stage::beside_input(vec![signal], move |_| Ok(Throttle { rate, began: None, passed: 0 }));
+    let stage = stage.finite_memory();
     builder.push(stage.blocking().most_items((rate * LONGEST_BATCH).ceil() as usize))?;
     builder.annotate(|signal| signal.rate = signal.rate.or(Some(rate)));
     Ok(())

@@ -39,7 +39,7 @@ impl Weave {
 
     /// A stage that does whole periods. Its caller gives it the fixed rate.
     pub fn in_periods(self, outputs: Vec<Signal>) -> Stage {
-        Stage::device(outputs, |setup| Weaver::new(self, false, setup))
+        Stage::device(outputs, |setup| Weaver::new(self, false, setup)).finite_memory()
     }
 
     /// A stage that goes on until the lane whose turn it is runs out, and keeps each tag with its

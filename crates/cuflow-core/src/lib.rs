@@ -40,3 +40,8 @@ pub use tag::Tag;
 pub use tally::{Tally, TallyCount};
 pub use team::Team;
 pub use value::{FromValue, Value};
+#[doc(hidden)]
+pub use {
+    block::FileUse,
+    plan::{Slice, Slicing},
+};

@@ -118,6 +118,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
             let rate = signal.rate;
             let tags = |items| recording.notes.tags(items, rate);
             regular::stage(&recording.data_path, sample, extents, signal, selection, tags)?
+                .finite_memory()
         }
         Storage::Stream => stream::stage(&recording, signal, selection, Pacing::of(builder)?)?,
     };

@@ -44,6 +44,7 @@ impl Bank {
             step: builder.live(fixed(self.step)),
             tagged: 0,
         };
+        let cycle = cycle(arms, fixed(self.step));
         let stage = Stage::device(vec![output.clone()], move |setup| {
             let narrow = |tap: Complex64| Complex32::new(tap.re as f32, tap.im as f32);
             let real = |tap: Complex64| tap.re as f32;
@@ -55,6 +56,7 @@ impl Bank {
             }?;
             Ok(each_batch(move |work| walk.advance(work, &mut filter)))
         });
+        let stage = stage.steady(cycle, 0);
         builder.push(stage.rate(about(most_ratio)).history(history).own_tags().label("resample"))
     }
 
@@ -99,6 +101,13 @@ impl Bank {
 
 fn fixed(arms: f64) -> u128 {
     (arms * (1u64 << FRACTION_BITS) as f64).round() as u128
+}
+
+/// Counts of outputs and of inputs that span exactly the same time.
+fn cycle(arms: usize, step: u128) -> (u64, u64) {
+    let item = (arms as u128) << FRACTION_BITS;
+    let twos = (item | step).trailing_zeros();
+    ((item >> twos) as u64, (step >> twos) as u64)
 }
 
 /// The outputs of one batch.

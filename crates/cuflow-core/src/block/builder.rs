@@ -15,10 +15,16 @@ use crate::value::{FromValue, Value};
 /// The most bytes in one item.
 const LARGEST_ITEM: usize = 1 << 30;
 
-pub(crate) struct FileUse {
+/// A file that a block reads or writes.
+#[doc(hidden)]
+pub struct FileUse {
     pub block: String,
     pub path: PathBuf,
     pub writes: bool,
+    /// The block's parameter `path`, which may stand for several files.
+    pub named: Option<PathBuf>,
+    /// The block's parameter `append`.
+    pub appends: bool,
 }
 
 /// What a build leaves besides its outputs.
@@ -285,7 +291,8 @@ impl Builder<'_> {
 
     fn uses_file(&mut self, path: &Path, writes: bool) {
         let (block, path) = (self.block.into(), path.into());
-        self.effects.files.push(FileUse { block, path, writes });
+        let (named, appends) = (self.get("path").ok(), self.get("append").unwrap_or(false));
+        self.effects.files.push(FileUse { block, path, writes, named, appends });
     }
 
     fn viewed(&mut self) -> &mut Link {

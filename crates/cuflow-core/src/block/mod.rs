@@ -14,7 +14,7 @@ mod template;
 mod valve;
 mod work;
 
-pub use builder::Builder;
+pub use builder::{Builder, FileUse};
 pub use code::{KernelCode, KernelFile};
 pub use interface::{Inquiry, Interface};
 pub use pointwise::{Pointwise, Scalar, Tile};
@@ -25,13 +25,13 @@ pub use stage::Stage;
 pub use template::{CpuBody, Launch, Launcher, Template};
 pub use work::{Batch, Done, Inputs, KeepAlive, Outputs, Work};
 
-pub(crate) use builder::{Effects, FileUse};
+pub(crate) use builder::Effects;
 pub(crate) use code::Header;
 pub(crate) use pointwise::Span;
 pub(crate) use preflight::Conditions;
 pub(crate) use rate::scale;
 pub(crate) use setup::SharedTeam;
-pub(crate) use stage::{Body, Factory, Place, TagRule};
+pub(crate) use stage::{Body, Factory, Place, Reach, TagRule};
 
 use crate::run::Outbox;
 use crate::value::Value;

@@ -31,6 +31,23 @@ pub(crate) enum TagRule {
     Own,
 }
 
+/// What is known of how far back a stage's outputs depend on its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Unknown,
+    /// No further than its history.
+    History,
+    /// No further than its history and `held` items more, at a variable rate that gives exactly
+    /// `given` items for each `taken`.
+    Steady {
+        given: u64,
+        taken: u64,
+        held: u64,
+    },
+    /// It has no outputs and no effect.
+    Discards,
+}
+
 /// What a stage asks of the planner.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Hints {
@@ -48,6 +65,7 @@ pub struct Stage {
     pub(crate) outputs: Vec<Signal>,
     pub(crate) rate: Rate,
     pub(crate) history: usize,
+    pub(crate) reach: Reach,
     pub(crate) tags: TagRule,
     pub(crate) place: Place,
     pub(crate) hints: Hints,
@@ -63,6 +81,7 @@ impl Stage {
             outputs,
             rate: Rate::ONE,
             history: 0,
+            reach: Reach::Unknown,
             tags: TagRule::ByItem { first: 0 },
             place,
             hints: Hints::default(),
@@ -115,7 +134,7 @@ impl Stage {
             }
         }
 
-        Self::beside_input(Vec::new(), |_| Ok(Discard))
+        Self { reach: Reach::Discards, ..Self::beside_input(Vec::new(), |_| Ok(Discard)) }
     }
 
     /// A stage with one input and one output, whose kernel its pointwise neighbours fuse into.
@@ -142,6 +161,33 @@ impl Stage {
     pub fn history(mut self, items: usize) -> Self {
         self.history = items;
         self
+    }
+
+    /// Lets it run in time slices. At a fixed rate, its outputs must depend only on their own
+    /// inputs, its [`history`](Self::history) and [`index`](crate::Work::index), which in a slice
+    /// does not start at 0. A source must give the items from that index on.
+    #[must_use]
+    pub fn finite_memory(mut self) -> Self {
+        self.reach = Reach::History;
+        self
+    }
+
+    /// As [`finite_memory`](Self::finite_memory), for a variable rate that gives exactly `given`
+    /// more items for each `taken` more, and reaches `held` items further back than its history.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn steady(mut self, (given, taken): (u64, u64), held: u64) -> Self {
+        assert!(given > 0 && taken > 0);
+        self.reach = Reach::Steady { given, taken, held };
+        self
+    }
+
+    /// Items out for items in, exactly, unless its rate is variable and not steady.
+    pub(crate) fn cycle(&self) -> (u64, u64) {
+        match self.reach {
+            Reach::Steady { given, taken, .. } => (given, taken),
+            _ => (self.rate.interpolation, self.rate.decimation),
+        }
     }
 
     /// Stops tags from passing through it by its rate. The block adds those that it wants.

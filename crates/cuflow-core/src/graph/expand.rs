@@ -1,5 +1,6 @@
 //! Builds every block of a graph, each after those that feed it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -10,7 +11,7 @@ use super::files::check_files;
 use super::routes::{Route, add_routes};
 use super::tuner::{Built, Outline, Tuner, assign};
 use super::wiring::{Wire, Wiring};
-use crate::block::{Body, Conditions, Effects, Registry, Stage, TagRule};
+use crate::block::{Body, Conditions, Effects, FileUse, Registry, Stage, TagRule};
 use crate::live::Recall;
 use crate::plan::{Link, Node};
 use crate::problem::GraphError;
@@ -23,6 +24,22 @@ pub struct Expansion {
     pub tuner: Arc<Tuner>,
     /// What an inspection could not check, or could not run.
     pub caveats: Vec<String>,
+    pub sinks: Vec<Sink>,
+    pub files: Vec<FileUse>,
+}
+
+/// A block that takes streams and gives none.
+pub struct Sink {
+    pub block: String,
+    /// As the block was given them.
+    pub inputs: Vec<Link>,
+    pub nodes: Range<usize>,
+}
+
+impl Expansion {
+    pub fn is_in_sink(&self, node: usize) -> bool {
+        self.sinks.iter().any(|sink| sink.nodes.contains(&node))
+    }
 }
 
 /// What every build of a graph's blocks starts from.
@@ -78,6 +95,7 @@ struct Expander<'a> {
     built: Vec<Option<Built>>,
     all: Effects,
     unreached: Vec<&'a str>,
+    sinks: Vec<Sink>,
 }
 
 pub fn expand(
@@ -92,19 +110,20 @@ pub fn expand(
         built: graph.blocks.iter().map(|_| None).collect(),
         all: Effects::default(),
         unreached: Vec::new(),
+        sinks: Vec::new(),
     };
     for &index in &blueprint.wiring.order {
         expander.add(index).map_err(|error| blueprint.locate(index, error))?;
     }
-    let Expander { built, all: Effects { mut nodes, files, mut caveats, .. }, unreached, .. } =
-        expander;
+    let Expander { built, all, unreached, sinks, .. } = expander;
+    let Effects { mut nodes, files, mut caveats, .. } = all;
     check_files(&files)?;
     if !unreached.is_empty() {
         caveats.push(format!("what follows is unchecked too: `{}`", unreached.join("`, `")));
     }
     let tuner = Arc::new(Tuner::new(blueprint, built));
     let routes = add_routes(&mut nodes, &tuner);
-    Ok(Expansion { nodes, routes, tuner, caveats })
+    Ok(Expansion { nodes, routes, tuner, caveats, sinks, files })
 }
 
 impl Expander<'_> {
@@ -128,7 +147,7 @@ impl Expander<'_> {
         }
         built.first_node = self.all.nodes.len();
         let (outputs, mut effects) =
-            blueprint.build(index, &built).run(links, Recall::default())?;
+            blueprint.build(index, &built).run(links.clone(), Recall::default())?;
         self.all.caveats.append(&mut effects.caveats);
         if effects.unchecked {
             ensure!(blueprint.conditions.inspecting, "its type left it unchecked in a real run");
@@ -142,6 +161,10 @@ impl Expander<'_> {
             let node = effects.nodes.iter_mut().rfind(is_own);
             ensure!(node.is_some(), "it has message ports, but no host or device stage for them");
             node.into_iter().for_each(|node| node.mailbox = Some(index));
+        }
+        if outputs.is_empty() && !links.is_empty() {
+            let nodes = built.first_node..built.first_node + effects.nodes.len();
+            self.sinks.push(Sink { block: block.name.clone(), inputs: links, nodes });
         }
         built.stages = effects.nodes.iter().map(Outline::of).collect();
         (built.outputs, built.recall) = (outputs, Arc::new(effects.recall));

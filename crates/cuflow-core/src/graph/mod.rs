@@ -18,7 +18,7 @@ use crate::signal::Signal;
 use crate::value::Value;
 
 pub use build::common_params;
-pub(crate) use expand::{Expansion, expand};
+pub(crate) use expand::{Expansion, Sink, expand};
 pub(crate) use routes::Route;
 pub(crate) use tuner::Tuner;
 

@@ -5,12 +5,13 @@ mod node;
 mod place;
 mod report;
 mod size;
+mod slice;
 
 use std::sync::Arc;
 
 use cuflow_device::{Device, Memory};
 
-use crate::block::{Conditions, Registry};
+use crate::block::{Conditions, FileUse, Registry};
 use crate::graph::{Expansion, Graph, Route, Tuner, expand};
 use crate::problem::{GraphError, Site};
 use crate::run::Run;
@@ -19,6 +20,7 @@ pub(crate) use node::{Link, Node, Port, Retune, copy_stage};
 pub(crate) use place::edge_name;
 pub use report::{Placement, PlannedInput, PlannedOutput, PlannedStage};
 pub(crate) use size::{Batches, Sizes};
+pub use slice::{Slice, Slicing};
 
 /// Choices that change how a graph runs, and never what it computes.
 #[derive(Clone, Debug)]
@@ -72,6 +74,12 @@ pub struct Plan {
     pub(crate) quarantine: Option<(String, u8)>,
     pub(crate) fail_on_loss: bool,
     caveats: Vec<String>,
+    files: Vec<FileUse>,
+}
+
+fn conditions(device: &Device, options: &Options) -> Conditions {
+    let Options { inspecting, gpu_elsewhere, .. } = *options;
+    Conditions { arch: device.info().gpu.as_ref().map(|gpu| gpu.arch), inspecting, gpu_elsewhere }
 }
 
 impl Plan {
@@ -82,12 +90,17 @@ impl Plan {
         device: &Device,
         options: &Options,
     ) -> Result<Self, GraphError> {
-        let arch = device.info().gpu.as_ref().map(|gpu| gpu.arch);
-        let Options { inspecting, gpu_elsewhere, .. } = *options;
-        let Expansion { mut nodes, routes, tuner, caveats } =
-            expand(graph, registry, Conditions { arch, inspecting, gpu_elsewhere })?;
+        Self::lay_out(expand(graph, registry, conditions(device, options))?, device, options)
+    }
+
+    fn lay_out(
+        expansion: Expansion,
+        device: &Device,
+        options: &Options,
+    ) -> Result<Self, GraphError> {
+        let Expansion { mut nodes, routes, tuner, caveats, files, .. } = expansion;
         place::place(&mut nodes, device.info().discrete);
-        let nodes = place::add_copies(fuse::fuse(nodes, options.fuse, arch.is_some()));
+        let nodes = place::add_copies(fuse::fuse(nodes, options.fuse, device.info().gpu.is_some()));
         let sizes = size::size(&nodes, device, options)?;
         let plan = Self {
             device: device.clone(),
@@ -98,6 +111,7 @@ impl Plan {
             quarantine: options.quarantine.clone(),
             fail_on_loss: options.fail_on_loss,
             caveats,
+            files,
         };
         plan.check_memory()?;
         Ok(plan)
@@ -114,6 +128,12 @@ impl Plan {
     /// What an [inspection](Options::inspecting) could not check, and what could not run here.
     pub fn caveats(&self) -> &[String] {
         &self.caveats
+    }
+
+    /// The files that the graph's blocks read and write.
+    #[doc(hidden)]
+    pub fn files(&self) -> &[FileUse] {
+        &self.files
     }
 
     fn check_memory(&self) -> Result<(), GraphError> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::block::{Place, Stage, TagRule, each_batch};
+use crate::block::{Place, Reach, Stage, TagRule, each_batch, scale};
 use crate::cuda_buffer::View;
 use crate::live::{Cell, Live};
 use crate::signal::Signal;
@@ -70,6 +70,8 @@ pub struct Node {
     pub retunes: Vec<Retune>,
     /// What routes know it by, if it has message ports.
     pub mailbox: Option<usize>,
+    /// The index of the first item that it takes, which is 0 except in a time slice.
+    pub origin: u64,
 }
 
 impl Node {
@@ -87,7 +89,18 @@ impl Node {
             cells: Vec::new(),
             retunes: Vec::new(),
             mailbox: None,
+            origin: 0,
         }
+    }
+
+    /// The index of the first item that it gives.
+    pub fn output_origin(&self) -> u64 {
+        let (given, taken) = self.stage.cycle();
+        scale(self.origin, given, 0, taken)
+    }
+
+    pub fn discards(&self) -> bool {
+        self.stage.reach == Reach::Discards
     }
 
     pub fn has_streams(&self) -> bool {
@@ -110,5 +123,5 @@ pub fn readers(nodes: &[Node]) -> Vec<Vec<Vec<Port>>> {
 /// A stage that copies its input, between whichever memories its rings are in.
 pub fn copy_stage(signal: Signal, place: Place) -> Stage {
     let stage = Stage::device(vec![signal], |_| Ok(each_batch(|work| work.copy(0, 0))));
-    Stage { place, tags: TagRule::ByElement, ..stage }
+    Stage { place, tags: TagRule::ByElement, ..stage.finite_memory() }
 }

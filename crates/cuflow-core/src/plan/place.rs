@@ -55,6 +55,7 @@ fn copy(writer: &Node, from: Port) -> Node {
         name: format!("{direction}({})", edge_name(writer, from.port)),
         on_device: true,
         crosses_bus: true,
+        origin: writer.output_origin(),
         ..Node::new(&writer.block, writer.priority, inputs, stage)
     }
 }

@@ -159,6 +159,7 @@ fn connect(
         ports.outputs.push(Output::new(writer, TagWriter::new(queues), item_size));
         ports.outputs[port].writer.zero_history(&ports.stream)?;
     }
+    ports.start_at(node.origin, node.output_origin());
     if let Some((_, poison)) =
         plan.quarantine.as_ref().filter(|(block, _)| *block == node.block && !node.crosses_bus)
     {

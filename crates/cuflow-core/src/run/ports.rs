@@ -141,6 +141,15 @@ impl Ports {
         }
     }
 
+    /// Has the streams count from these items. The rings' own positions still start at 0.
+    pub fn start_at(&mut self, input_index: u64, output_index: u64) {
+        self.index = input_index;
+        for input in &mut self.inputs {
+            (input.index, input.tags.first) = (input_index, input_index);
+        }
+        self.outputs.iter_mut().for_each(|output| output.index = output_index);
+    }
+
     /// Works out the windows of the next batch.
     pub fn offer(&mut self) -> Offer {
         let mut wanted = self.outputs.is_empty();

@@ -42,12 +42,14 @@ pub struct TagReader {
     queue: Arc<TagQueue>,
     /// The bytes before its first item.
     skipped: u64,
+    /// The index of its first item. In a time slice, earlier tags are another slice's.
+    pub first: u64,
     tags: Vec<Tag>,
 }
 
 impl TagReader {
     pub fn new(queue: Arc<TagQueue>, skipped: u64) -> Self {
-        Self { queue, skipped, tags: Vec::new() }
+        Self { queue, skipped, first: 0, tags: Vec::new() }
     }
 
     pub fn collect(&mut self, item_size: u64) -> Result<()> {
@@ -71,7 +73,9 @@ impl TagReader {
             tag.index = tag.bytes.start / item_size;
             tag.length =
                 if end > start { tag.bytes.end.div_ceil(item_size) - tag.index } else { 0 };
-            self.tags.push(tag);
+            if tag.index >= self.first {
+                self.tags.push(tag);
+            }
         }
         drop(sent);
         self.tags.sort_by_key(|tag| (tag.bytes.start, tag.id));

@@ -51,7 +51,7 @@ fn in_slice(node: &Node) -> Option<(&'static str, &'static str)> {
             let reason = "it cannot start in the middle of its stream";
             return Some((reason, "record it first, and read that file with a file_source"));
         }
-        _ if stage.rate.variable => "its rate is variable, so its place in the stream is not known",
+        _ if stage.rate.variable => "its rate may vary, and its memory has no known bound",
         (_, Body::Template(template)) if template.is_serial() => {
             "its memory is unbounded: each output depends on all the input before it"
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use cuflow::{Device, DeviceChoice, Flowfile, GraphError, Options, Plan, Value};
+use cuflow::{Device, DeviceChoice, Flowfile, GraphError, Options, Plan, Slice, Slicing, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -12,6 +12,7 @@ use pyo3::types::PyDict;
 use crate::interpreter::lock;
 use crate::roster::Roster;
 use crate::run::{Run, run_error};
+use crate::slices::{self, Share, WrittenFile};
 use crate::value::from_python;
 use crate::{FlowgraphError, block_types};
 
@@ -22,6 +23,7 @@ pub struct Graph {
     /// The blocks and connections that are not the file's.
     added_blocks: Vec<String>,
     roster: Arc<Roster>,
+    share: Share,
 }
 
 pub fn refusal(error: impl ToString) -> PyErr {
@@ -30,7 +32,7 @@ pub fn refusal(error: impl ToString) -> PyErr {
 }
 
 /// Keeps a card's context for the life of the process. It is slow to make, and CuPy shares it.
-fn keep_open(device: &Device) {
+pub fn keep_open(device: &Device) {
     static CARDS: Mutex<BTreeMap<u32, Device>> = Mutex::new(BTreeMap::new());
     if let Some(gpu) = &device.info().gpu {
         lock(&CARDS).entry(gpu.ordinal).or_insert_with(|| device.clone());
@@ -39,7 +41,7 @@ fn keep_open(device: &Device) {
 
 impl Graph {
     fn plan(&self, device: &Device, options: &Options) -> Result<Plan, GraphError> {
-        Plan::new(&self.graph, &block_types::registry(&self.roster), device, options)
+        self.share.plan(&self.graph, &block_types::registry(&self.roster), device, options)
     }
 
     fn inspect(&self) -> Result<(), GraphError> {
@@ -63,7 +65,8 @@ impl Graph {
         let file =
             path.map(|path| Flowfile::load(&path, &variables)).transpose().map_err(refusal)?;
         let graph = file.as_ref().map(Flowfile::graph).cloned().unwrap_or_default();
-        Ok(Self { graph, file, added_blocks: Vec::new(), roster: Arc::default() })
+        let (roster, share) = (Arc::default(), Share::Whole);
+        Ok(Self { graph, file, added_blocks: Vec::new(), roster, share })
     }
 
     /// A string is read as it would be in a file.
@@ -110,6 +113,32 @@ impl Graph {
 
     fn connect(&mut self, source: &str, target: &str) {
         self.graph.connect(source, target);
+    }
+
+    /// Checks it for this device, and gives the files that it would write.
+    fn written_files(&self, py: Python<'_>, device: &str) -> PyResult<Vec<WrittenFile>> {
+        let device = slices::open(py, device)?;
+        let plan = py.detach(|| self.plan(&device, &Options::default()));
+        Ok(slices::written_files(&plan.map_err(|error| self.explain(error))?))
+    }
+
+    /// The start and end of each of at most `count` time slices.
+    fn cut(&self, py: Python<'_>, device: &str, count: u64) -> PyResult<Vec<(u64, Option<u64>)>> {
+        let (device, registry) = (slices::open(py, device)?, block_types::registry(&self.roster));
+        let options = Options::default();
+        let slices = py.detach(|| {
+            Slicing::new(&self.graph, &registry, &device, &options).map(|all| all.cut(count))
+        });
+        let slices = slices.map_err(|error| self.explain(error))?;
+        Ok(slices.into_iter().map(|slice| (slice.start, slice.end)).collect())
+    }
+
+    fn only_slice(&mut self, start: u64, end: Option<u64>, folder: PathBuf) {
+        self.share = Share::Slice(Slice { start, end }, folder);
+    }
+
+    fn only_join(&mut self, folders: Vec<PathBuf>) {
+        self.share = Share::Join(folders);
     }
 
     fn start(

@@ -11,6 +11,7 @@ mod interpreter;
 mod link;
 mod roster;
 mod run;
+mod slices;
 mod value;
 mod window;
 

@@ -30,8 +30,9 @@ fn verify(target: Target, group: u64) {
         scratch.write("in.cu8", &Vec::from_iter(bytes));
 
         let (sketch, files) = random_sketch(&mut random, items);
-        let mut options =
-            options(random.bool().then(|| random.usize(100..3000)), random.usize(..4));
+        // The smallest rings pass an item at a time, so only short streams get them.
+        let ring_batches = random.usize(usize::from(items > 50)..4);
+        let mut options = options(random.bool().then(|| random.usize(100..3000)), ring_batches);
         options.fuse = random.u8(..4) > 0;
         let case =
             Case { scratch: &scratch, sketch: &sketch, device: target.device(seed), options };

@@ -12,6 +12,7 @@ mod link;
 mod port;
 mod roster;
 mod run;
+mod slices;
 mod value;
 mod window;
 

@@ -110,7 +110,7 @@ def seconds(fg: cuflow.Flowgraph) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batch", type=int, default=1 << 22)
-    parser.add_argument("--batches", type=int, default=40_000)
+    parser.add_argument("--batches", type=int, default=15_000)
     arguments = parser.parse_args()
     batch, batches = arguments.batch, arguments.batches
     if batch < WIDTH or batch % WIDTH or batches < 1:

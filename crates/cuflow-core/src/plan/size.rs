@@ -29,6 +29,9 @@ const RING_BATCHES: f64 = 3.0;
 /// Small batches get as many slots as fit `SMALL_RING`, since many are freed for one query.
 const SLOTS: RangeInclusive<usize> = 16..=128;
 const SMALL_RING: f64 = 4.0 * MIB;
+/// A GPU block with a thread of its own is woken by way of the submitting thread, and the card
+/// must have work queued for as long as both take to wake.
+const SLOTS_ACROSS_THREADS: usize = 64;
 
 /// The most items in one batch of a node.
 #[derive(Clone, Copy, Debug)]
@@ -304,10 +307,13 @@ impl Sizer<'_> {
         let room = (writer.stage.rate.min_output as f64 * item)
             .max(depth * batch)
             .max(writer.stage.hints.buffer_items as f64 * item);
+        let is_apart = |node: &Node| node.on_device && node.stage.hints.own_thread;
+        let ends = readers.iter().map(|reader| &self.nodes[reader.node]);
+        let least = if ends.chain([writer]).any(is_apart) { SLOTS_ACROSS_THREADS } else { 0 };
         RingSize {
             memory,
             span: (room + held + slack).ceil().min(1e18) as usize,
-            slots: self.options.slots.unwrap_or(slots).max(1),
+            slots: self.options.slots.unwrap_or(slots.max(least)).max(1),
             readers: readers.clone(),
         }
     }

@@ -35,6 +35,7 @@ mod modulation;
 mod network;
 mod phase;
 mod plots;
+mod pmt;
 #[doc(hidden)]
 pub mod python;
 mod radio;

@@ -12,10 +12,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use cuflow_core::{BlockType, Builder, FromValue, Kind, Param, Signal, Tag, Value};
 
-use super::pmt::Reader;
 use super::{Selection, regular};
 use crate::files::recording::{open, unreadable};
 use crate::files::sample::{SampleFormat, Scalar};
+use crate::pmt::Reader;
 
 const FIXED_BYTES: u64 = 149;
 const MAX_HEADER_BYTES: u64 = 16 << 20;

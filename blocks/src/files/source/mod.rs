@@ -2,7 +2,6 @@
 
 mod extents;
 mod meta;
-mod pmt;
 mod regular;
 mod stream;
 

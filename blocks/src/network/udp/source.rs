@@ -1,0 +1,234 @@
+//! The `udp_source` block.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Param, Setup, Stage, Work};
+
+use super::assembler::{Assembler, Expectation};
+use super::header::Header;
+use super::receiver::Receiver;
+use super::sequencer::Limits;
+use super::{Endpoint, packet_size_param};
+use crate::live_source::{Pacing, STOP_CHECK};
+use crate::network::wire::Wire;
+use crate::network::{refuse, with_params};
+
+/// The socket buffer holds this much of a stream of known rate.
+const BUFFERED_SECONDS: f64 = 0.25;
+/// Even a slow stream may come in bursts. Memory is taken only as packets wait.
+const USUAL_BUFFER: usize = 32 << 20;
+const LARGEST_BUFFER: usize = 512 << 20;
+/// By default a gap of up to a second is filled, or of this many samples if that is more.
+const USUAL_MAX_GAP: u64 = 1 << 24;
+
+/// Once the socket is empty, packets are left to gather for this long rather than waking the thread
+/// one by one. The nap is cut to what the socket buffer holds at `FASTEST_LINK` bytes a second.
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+const FASTEST_LINK: f64 = 12.5e9;
+
+/// How long loopback may be silent before the user is told that only it is heard.
+const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(5);
+
+pub fn block_type() -> BlockType {
+    let doc = "Receives samples over UDP. Numbered packets are put in order, and lost ones become \
+               zeros.";
+    let address = "The address of this machine to listen on; \"0.0.0.0\" or \"::\" for all.";
+    let size = "The size of every data packet, with its header. By default any is taken.";
+    let stream = "The VITA 49 stream to take. By default it is the first whose data comes.";
+    let reorder = "How many packets may overtake one. They wait for it for up to `latency`.";
+    let max_gap = "The longest gap that is filled with zeros. By default it is a second, and at \
+                   least 2^24.";
+    let buffer =
+        "The kernel's buffer. By default it is a quarter of a second, and at least 32 MiB.";
+    let own = [
+        packet_size_param(size),
+        Param::new("reorder", Kind::Int(0, 4096), reorder).unit("packets").default(32),
+        Param::new("max_gap", Kind::Int(0, 1 << 40), max_gap).unit("samples").optional(),
+        Param::new("socket_buffer", Kind::Int(1, i32::MAX.into()), buffer).unit("bytes").optional(),
+        Param::new("eof", Kind::Bool, "Whether an empty packet ends the stream.").default(false),
+    ];
+    let params = Endpoint::params(address).into_iter().chain(Header::params(stream));
+    let source = BlockType::new("udp_source", doc, build).inputs(&[]);
+    with_params(source, params.chain(own).chain(Wire::source_params()))
+}
+
+fn build(builder: &mut Builder<'_>) -> Result<()> {
+    let (endpoint, header) = (Endpoint::of(builder)?, Header::of(builder)?);
+    if endpoint.host.parse().is_ok_and(|address: IpAddr| address.is_multicast()) {
+        let help = "have the packets sent to an address of this machine";
+        return Err(refuse("address", "multicast groups are not joined", help));
+    }
+    let (wire, mut signal) = Wire::of_source(builder, header.convention())?;
+    let packet_size: Option<usize> = builder.get("packet_size")?;
+    if let (Some(size), Header::None | Header::Sequence(_)) = (packet_size, header) {
+        header.check_packet_size(size, wire.format.size())?;
+    }
+    // The stage gives single samples, so that an item may span packets.
+    let shape = std::mem::take(&mut signal.shape);
+    signal.rate = signal.rate.map(|rate| shape.iter().fold(rate, |rate, n| rate * *n as f64));
+    let (pacing, rate) = (Pacing::of(builder)?, signal.rate);
+    let usual_gap = USUAL_MAX_GAP.max(rate.unwrap_or(0.0) as u64);
+    let limits = Limits {
+        reorder: builder.get("reorder")?,
+        patience: pacing.latency,
+        max_gap: builder.get::<Option<u64>>("max_gap")?.unwrap_or(usual_gap),
+    };
+    let buffer = SocketBuffer::of(builder, rate.map(|rate| rate * wire.format.size() as f64))?;
+    let (block, ends_on_empty, dtype) = (builder.name().into(), builder.get("eof")?, signal.dtype);
+    let outputs = vec![signal.clone()];
+    let expected = Expectation { block, header, wire, packet_size, limits, ends_on_empty, signal };
+    let make = move |setup: &Setup<'_>| Source::open(setup, endpoint.resolve()?, buffer, expected);
+    builder.push(pacing.size(Stage::host(outputs, make), rate))?;
+    if !shape.is_empty() {
+        builder.reshape(dtype, shape)?;
+    }
+    wire.push_scaling(builder)
+}
+
+struct SocketBuffer {
+    asked: usize,
+    /// Less than this is worth a warning.
+    needed: usize,
+}
+
+impl SocketBuffer {
+    fn of(builder: &Builder<'_>, byte_rate: Option<f64>) -> Result<Self> {
+        if let Some(asked) = builder.get("socket_buffer")? {
+            return Ok(Self { asked, needed: asked });
+        }
+        let for_rate = |rate| LARGEST_BUFFER.min((rate * BUFFERED_SECONDS) as usize);
+        let needed = byte_rate.map_or(USUAL_BUFFER, for_rate);
+        Ok(Self { asked: needed.max(USUAL_BUFFER), needed })
+    }
+}
+
+struct Source {
+    block: String,
+    address: SocketAddr,
+    receiver: Receiver,
+    assembler: Assembler,
+    wire: Wire,
+    latency: Duration,
+    nap: Duration,
+    /// Until the first packet, on loopback.
+    silent_since: Option<Instant>,
+}
+
+impl Source {
+    fn open(
+        setup: &Setup<'_>,
+        address: SocketAddr,
+        SocketBuffer { asked, needed }: SocketBuffer,
+        expected: Expectation,
+    ) -> Result<Self> {
+        let receiver = Receiver::bind(address, asked)?;
+        let (block, granted) = (expected.block.clone(), receiver.buffer_size()?);
+        if granted < needed {
+            tracing::warn!(
+                "`{block}`: the system capped the socket buffer at {granted} bytes, so bursts may \
+                 be lost; raise it with `sysctl -w net.core.rmem_max={asked}`"
+            );
+        }
+        let latency = expected.limits.patience;
+        let filling = Duration::from_secs_f64(granted as f64 / FASTEST_LINK);
+        Ok(Self {
+            block,
+            address,
+            receiver,
+            wire: expected.wire,
+            latency,
+            nap: LONGEST_NAP.min(latency / 4).min(filling),
+            silent_since: address.ip().is_loopback().then(Instant::now),
+            assembler: Assembler::new(setup, expected),
+        })
+    }
+
+    /// Takes what is waiting. Gives the count of packets, and of the bytes that landed in `room`.
+    fn receive(&mut self, room: &mut [u8]) -> Result<(usize, usize)> {
+        let landing = self.assembler.landing().filter(|landing| landing.len() <= room.len());
+        let landing = landing.unwrap_or_default();
+        let count = self.receiver.receive(room, landing.clone()).context("receiving")?;
+        let has_landed = |index: &usize| {
+            !landing.is_empty()
+                && self.assembler.accept_landed(&self.receiver.datagram(*index), &landing)
+        };
+        let landed = (0..count).take_while(has_landed).count();
+        self.wire.reorder(&mut room[..landed * landing.len()]);
+        for index in landed..count {
+            self.receiver.gather(index, room, landing.clone());
+            self.assembler.accept(&self.receiver.datagram(index))?;
+        }
+        Ok((count, landed * landing.len()))
+    }
+
+    /// A missing packet is given up only here, with the socket empty, so a stall makes no gap.
+    fn await_packets(&mut self, timeout: Duration) -> Result<()> {
+        let deadline = self.assembler.deadline();
+        let patience = deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        if self.receiver.wait(patience.map_or(timeout, |left| left.min(timeout)))? {
+            return Ok(());
+        }
+        if patience.is_some_and(|left| left.is_zero()) {
+            self.assembler.give_up()?;
+        }
+        if self.silent_since.take_if(|since| since.elapsed() > SUSPICIOUS_SILENCE).is_some() {
+            let Self { block, address, .. } = self;
+            tracing::warn!(
+                "`{block}`: nothing has come to {address}, which only this machine can reach; to \
+                 hear others, set its address to 0.0.0.0"
+            );
+        }
+        // No later packet may come to tell of the last drops.
+        self.receiver.drops().map_or(Ok(()), |drops| self.assembler.note_drops(drops))
+    }
+
+    /// Gives the count of samples that it put in the window.
+    fn fill(&mut self, work: &mut Work<'_>) -> Result<usize> {
+        let (size, mut filled, mut first_arrival) = (self.wire.stream_size(), 0, None);
+        loop {
+            let is_stopping = work.stopping();
+            if is_stopping {
+                self.assembler.flush()?;
+            }
+            filled = self.assembler.backlog.drain(work, filled)?;
+            if is_stopping || filled == work.items() || self.assembler.has_ended() {
+                return Ok(filled);
+            }
+            let room = &mut work.output::<u8>(0)[filled * size..];
+            let mut timeout = STOP_CHECK;
+            if filled > 0 {
+                let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
+                // The next window has room for a whole packet to land.
+                let is_cramped = self.assembler.landing().is_some_and(|l| l.len() > room.len());
+                match self.latency.checked_sub(waited).filter(|_| !is_cramped) {
+                    Some(left) => timeout = timeout.min(left),
+                    None => return Ok(filled),
+                }
+            }
+            let (packets, landed) = self.receive(room)?;
+            filled += landed / size;
+            if packets == 0 {
+                self.await_packets(timeout)?;
+                continue;
+            }
+            self.silent_since = None;
+            if self.receiver.is_drained() {
+                std::thread::sleep(self.nap);
+            }
+        }
+    }
+}
+
+impl Block for Source {
+    fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
+        let mut work = batch.wait_for_work()?;
+        let filled = self.fill(&mut work)?;
+        work.produce(0, filled);
+        if self.assembler.has_ended() && self.assembler.backlog.is_empty() {
+            work.end_stream();
+        }
+        work.mark_work_done()
+    }
+}

@@ -1,0 +1,137 @@
+//! The `zeromq_source` block.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use cuflow_core::{Batch, Block, BlockType, Builder, Done, Stage, Tag, Tally, Work};
+
+use super::inlet::{Inlet, InletPlan};
+use super::tag_header::{self, TagHeader};
+use super::tags_param;
+use crate::live_source::{Pacing, STOP_CHECK};
+use crate::network::skipped::Skipped;
+use crate::network::wire::{Convention, Wire};
+use crate::network::with_params;
+
+pub fn block_type() -> BlockType {
+    let doc = "Receives samples, and perhaps their tags, from a ZeroMQ socket.";
+    let params = InletPlan::params().into_iter().chain([tags_param()]).chain(Wire::source_params());
+    with_params(BlockType::new("zeromq_source", doc, build).inputs(&[]), params)
+}
+
+fn build(builder: &mut Builder<'_>) -> Result<()> {
+    let (inlet, pacing) = (InletPlan::of(builder)?, Pacing::of(builder)?);
+    let (wire, signal) = Wire::of_source(builder, Convention::Native)?;
+    let (block, has_tags) = (builder.name().to_string(), builder.get("pass_tags")?);
+    let rate = signal.rate;
+    let stage = Stage::host(vec![signal.clone()], move |setup| {
+        Ok(Source {
+            inlet: inlet.open()?,
+            wire,
+            item_size: signal.item_size(),
+            wire_item_size: signal.item_len() * wire.format.size(),
+            has_tags,
+            latency: pacing.latency,
+            unread: 0,
+            next_item: None,
+            malformed: Skipped::new(setup, &block, "malformed messages"),
+            lost: setup.loss("lost items"),
+            breaks: setup.loss("breaks in the sequence"),
+        })
+    });
+    builder.push(pacing.size(stage, rate))?;
+    wire.push_scaling(builder)
+}
+
+struct Source {
+    inlet: Inlet,
+    wire: Wire,
+    item_size: usize,
+    wire_item_size: usize,
+    has_tags: bool,
+    latency: Duration,
+    /// The items at the end of the inlet's frame that are yet to be given.
+    unread: usize,
+    /// Where in the sender's stream the next message should start.
+    next_item: Option<u64>,
+    malformed: Skipped,
+    lost: Tally,
+    breaks: Tally,
+}
+
+impl Source {
+    /// The frame's count of items, and its header.
+    fn parse(&self) -> Result<(usize, Option<TagHeader>)> {
+        let frame = self.inlet.frame();
+        let header = self.has_tags.then(|| tag_header::read(frame)).transpose()?;
+        let size = frame.len() - header.as_ref().map_or(0, |header| header.size);
+        ensure!(size.is_multiple_of(self.wire_item_size), "it ends within an item");
+        let items = size / self.wire_item_size;
+        if let Some(TagHeader { first_item, tags, .. }) = &header {
+            let is_within = |tag: &Tag| tag.index - first_item < items as u64;
+            ensure!(tags.iter().all(is_within), "it has a tag from after its last item");
+        }
+        Ok((items, header))
+    }
+
+    /// Starts on a new frame, whose first item will be `index`.
+    fn begin_frame(&mut self, work: &mut Work<'_>, index: u64) -> Result<()> {
+        let (items, header) = match self.parse() {
+            Ok(parsed) => parsed,
+            Err(why) => {
+                let (size, advice) =
+                    (self.inlet.frame().len(), "`format`, `shape` and `pass_tags`");
+                let what = format_args!("a message of {size} bytes: {why}; check {advice}");
+                return self.malformed.add(what);
+            }
+        };
+        self.unread = items;
+        let Some(TagHeader { first_item, tags, .. }) = header else { return Ok(()) };
+        let due = self.next_item.replace(first_item.wrapping_add(items as u64));
+        if let Some(due) = due.filter(|due| *due != first_item) {
+            let missing = (first_item.wrapping_sub(due) as i64).max(0);
+            work.add_tag(0, Tag::new(index, Tag::OVERRUN, missing))?;
+            if missing > 0 { self.lost.add(missing as u64) } else { self.breaks.add(1) }?;
+        }
+        tags.into_iter().try_for_each(|mut tag| {
+            tag.index = index + (tag.index - first_item);
+            work.add_tag(0, tag)
+        })
+    }
+
+    /// Gives the count of the frame's items that it moved to `room`.
+    fn give(&mut self, room: &mut [u8]) -> usize {
+        let (frame, items) = (self.inlet.frame(), self.unread.min(room.len() / self.item_size));
+        let unread = &frame[frame.len() - self.unread * self.wire_item_size..];
+        let room = &mut room[..items * self.item_size];
+        self.wire.decode(&unread[..items * self.wire_item_size], room);
+        self.unread -= items;
+        items
+    }
+}
+
+impl Block for Source {
+    fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
+        let mut work = batch.wait_for_work()?;
+        let (mut items, mut first_arrival) = (0, None);
+        loop {
+            items += self.give(&mut work.output::<u8>(0)[items * self.item_size..]);
+            let left = match items {
+                0 => STOP_CHECK,
+                _ => {
+                    let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
+                    self.latency.saturating_sub(waited)
+                }
+            };
+            if items == work.items() || left.is_zero() || work.stopping() {
+                break;
+            }
+            if self.inlet.receive(left.min(STOP_CHECK))? {
+                let index = work.index() + items as u64;
+                self.begin_frame(&mut work, index)?;
+            }
+        }
+        work.produce(0, items);
+        work.mark_work_done()
+    }
+}

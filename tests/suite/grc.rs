@@ -36,7 +36,7 @@ pub fn add(suite: &mut Suite) {
 
 /// A line is `name id key=value; key=value`, perhaps with `@state` after the id, or a
 /// chain of `name:port`s joined by ` > `.
-fn grc(options: &str, lines: &str) -> String {
+pub fn grc(options: &str, lines: &str) -> String {
     let (mut blocks, mut connections) = (String::new(), String::new());
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
         if line.contains(" > ") {

@@ -49,13 +49,29 @@ FM = {
 }
 
 GNU_RADIO_RECEIVER = """
-import signal, sys
+import os, signal, socket, sys
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 from gnuradio import blocks, gr, network
 graph = gr.top_block()
 source = network.udp_source(8, 1, int(sys.argv[1]), 1, int(sys.argv[2]), False, False, False)
 graph.connect(source, blocks.null_sink(8))
 graph.start()
+# It has no setting for its socket buffer, so its socket is found and given the same as cuflow's.
+port, size, SO_RCVBUFFORCE = int(sys.argv[1]), int(sys.argv[3]), 33
+found = None
+while found is None:
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        try:
+            candidate = socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_DGRAM)
+            if candidate.getsockname()[1] == port:
+                found = candidate
+        except OSError:
+            pass
+if size:
+    try:
+        found.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, size)
+    except PermissionError:
+        found.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
 print("started", flush=True)
 signal.sigwait([signal.SIGINT])
 print(f"`in`: {source.nitems_written(0)} items", flush=True)
@@ -167,9 +183,10 @@ class Bench:
         }
         return self.command("sender", blocks, "cpu")
 
-    def receiver(self, chain: dict[str, str], device: str) -> Receiver:
+    def receiver(self, chain: dict[str, str], device: str, socket_buffer: int = 0) -> Receiver:
         def command(stream: Stream, port: int) -> list[str]:
             source = f'{stream.wire(port)}, format = "{stream.format}", rate = {stream.rate}'
+            source += f", socket_buffer = {socket_buffer}" if socket_buffer else ""
             blocks = {"in": f'type = "udp_source", {source}', **chain}
             return self.command("receiver", blocks, device)
 
@@ -198,13 +215,13 @@ class Bench:
 
 def highest_rate(name: str, trial: Callable[[float], Outcome], start: float, most: float) -> float:
     """Doubles the rate until something is lost, and then bisects. A rate gets three tries, since
-    one stall of the machine can overflow a small socket buffer."""
+    one stall of the machine can spoil a try."""
     passed, failed, rate = 0.0, math.inf, start
     while failed > 1.1 * passed and rate >= start / 64:
         for _ in range(3):
             outcome = trial(rate)
             print(f"  {name}: {outcome}", flush=True)
-            if outcome.is_whole:
+            if outcome.is_whole and outcome.kept_pace:
                 break
         if not outcome.is_whole:
             failed = rate
@@ -219,7 +236,8 @@ def highest_rate(name: str, trial: Callable[[float], Outcome], start: float, mos
 
 def compare(bench: Bench, options: argparse.Namespace) -> bool:
     def gnu_radio(stream: Stream, port: int) -> list[str]:
-        return [options.python, "-c", GNU_RADIO_RECEIVER, str(port), str(stream.packet_size)]
+        arguments = [port, stream.packet_size, options.socket_buffer]
+        return [options.python, "-c", GNU_RADIO_RECEIVER, *map(str, arguments)]
 
     def search(name: str, receiver: Receiver) -> float:
         def trial(rate: float) -> Outcome:
@@ -228,10 +246,10 @@ def compare(bench: Bench, options: argparse.Namespace) -> bool:
 
         return highest_rate(name, trial, options.start, options.most)
 
-    default = Path("/proc/sys/net/core/rmem_default").read_text().strip()
-    print(f"cf32 in packets of {options.packet_size} bytes; net.core.rmem_default is {default}")
+    buffers = options.socket_buffer or "each one's default"
+    print(f"cf32 in packets of {options.packet_size} bytes; socket buffers: {buffers}")
     theirs = search("GNU Radio", gnu_radio)
-    ours = search("cuflow", bench.receiver(DISCARD, options.device))
+    ours = search("cuflow", bench.receiver(DISCARD, options.device, options.socket_buffer))
     print(f"without loss: cuflow {ours / 1e6:.2f} MS/s, GNU Radio {theirs / 1e6:.2f} MS/s")
     if theirs == 0:
         print("GNU Radio lost packets at every rate, so there is no ratio")
@@ -267,15 +285,20 @@ def main() -> None:
     parser.add_argument("mode", choices=["compare", "sustain", "idle-cpu"])
     parser.add_argument("--cuflow", default="cuflow", help="the command, built for release")
     parser.add_argument("--device", help="the receiver's; cpu for compare, and otherwise cuda")
-    parser.add_argument("--seconds", type=float, help="of each stream; 2, 60 or 5, by mode")
+    parser.add_argument(
+        "--seconds", type=float, help="of each stream; 60 for sustain, and otherwise 5"
+    )
     parser.add_argument("--rate", type=float, help="400e6 for sustain, and 20e6 for idle-cpu")
     only = parser.add_argument_group("compare")
     only.add_argument("--packet-size", type=int, default=1472, help="with its 8-byte header")
-    only.add_argument("--start", type=float, default=2e6, help="the first rate to try")
+    only.add_argument(
+        "--socket-buffer", type=int, default=32 << 20, help="for both; 0 leaves each its own"
+    )
+    only.add_argument("--start", type=float, default=4e6, help="the first rate to try")
     only.add_argument("--most", type=float, default=math.inf, help="the highest rate to try")
     only.add_argument("--python", default="/usr/bin/python3", help="one that has GNU Radio")
     modes = {
-        "compare": (compare, {"device": "cpu", "seconds": 2}),
+        "compare": (compare, {"device": "cpu", "seconds": 5}),
         "sustain": (sustain, {"device": "cuda", "seconds": 60, "rate": 400e6}),
         "idle-cpu": (idle_cpu, {"device": "cuda", "seconds": 5, "rate": 20e6}),
     }

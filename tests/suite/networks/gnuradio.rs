@@ -68,9 +68,11 @@ fn udp_in(number: usize, header: &str) {
     );
     let (run, out) = start_source(&source, &Device::cpu(), &Options::default());
     let mut peer = peer(&scratch, &format!("send_udp {port} {number}"));
+    // With this header, the sink of GNU Radio 3.10.5 crashes on its second batch.
+    let samples = if header == "gnuradio_sized" { &samples[..2 * burst / BURST] } else { &samples };
     for part in samples.chunks(burst) {
         peer.0.stdin.as_mut().unwrap().write_all(bytemuck::cast_slice(part)).unwrap();
-        assert!(read(&out, burst) == (part.to_vec(), vec![]));
+        assert!(read(&out, part.len()) == (part.to_vec(), vec![]));
     }
     assert_eq!(tallies(&stop(run).stages), []);
 }

@@ -101,10 +101,8 @@ def receive_stream(kind, address):
     options = ["iq"] if kind == "sub" else []
     source = getattr(zeromq, f"{kind}_source")(ITEM, 1, address, 100, True, -1, *options)
     graph, sink = gr.top_block(), blocks.vector_sink_c()
-    graph.connect(source, blocks.head(ITEM, SAMPLES), sink)
-    graph.start()
-    os.write(OUTPUT, b"!")
-    graph.wait()
+    graph.connect(source, sink)
+    run_until(graph, lambda: sink.nitems_read(0) >= SAMPLES)
     assert np.array_equal(np.array(sink.data(), np.complex64), ramp())
     assert_equal([tag.value for tag in sink.tags()], [*VALUES, SHORTS])
     for n, tag in enumerate(sink.tags()):

@@ -27,6 +27,7 @@ pub fn add(suite: &mut Suite) {
         gaps_in_unsigned_samples_are_centred on CPU,
         a_loss_can_be_fatal on CPU,
         kernel_drops_are_counted_and_tagged on CPU,
+        drops_behind_a_stalled_graph_are_counted_at_a_stop on CPU,
         a_slow_stream_is_prompt on CPU,
         random_packets_end_nothing on CPU,
         the_sink_numbers_its_packets on CPU,
@@ -289,6 +290,13 @@ fn kernel_drops_are_counted_and_tagged(_: Target) {
     tags.extend(last.tags);
     let jumps = (1..heard.len()).filter(|at| heard[*at] - heard[at - 1] > 1);
     assert_eq!(tags, jumps.map(|at| Tag::new(at as u64, Tag::OVERRUN, 0)).collect::<Vec<_>>());
+}
+
+fn drops_behind_a_stalled_graph_are_counted_at_a_stop(_: Target) {
+    let listener = Listener::on(&Device::cpu(), &options(Some(128), 3), "socket_buffer = 8192");
+    let dropped = |stages: &[_]| tally(stages, "packets dropped by the kernel");
+    (0..4000).for_each(|_| listener.send(&[0; 1024]));
+    assert!(dropped(&stop(listener.run).stages) > 3800);
 }
 
 /// GNU Radio 5670. The best of several tries counts, since the machine may be loaded.

@@ -84,7 +84,7 @@ fn a_slow_subscriber_loses_what_is_counted() {
     let (sending, feed) = sender(&address, "await_subscriber = true, key = 'iq'");
     let (receiving, out) = receiver(&address, "sub");
     let mut next = count_up(&feed, 0, FLOOD, PATIENCE);
-    assert_eq!(next, FLOOD);
+    wait_until("all has been sent", || sending.handle().counts()[1].items == FLOOD as u64);
     let (mut expected, mut lost) = (0, 0);
     wait_until("the subscriber has caught up", || {
         next = count_up(&feed, next, next + 1, PATIENCE);

@@ -4,7 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Param, Setup, Stage, Work};
+use cuflow_core::{
+    Batch, Block, BlockType, Builder, Done, Kind, Outbox, Param, Setup, Stage, Work,
+};
 
 use super::assembler::{Assembler, Expectation};
 use super::header::Header;
@@ -180,7 +182,11 @@ impl Source {
                  hear others, set its address to 0.0.0.0"
             );
         }
-        // No later packet may come to tell of the last drops.
+        self.count_drops()
+    }
+
+    /// Packets tell of the drops before them, but not of those after the last that is read.
+    fn count_drops(&mut self) -> Result<()> {
         self.receiver.drops().map_or(Ok(()), |drops| self.assembler.note_drops(drops))
     }
 
@@ -230,5 +236,9 @@ impl Block for Source {
             work.end_stream();
         }
         work.mark_work_done()
+    }
+
+    fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
+        if self.assembler.has_ended() { Ok(()) } else { self.count_drops() }
     }
 }

@@ -16,6 +16,7 @@ pub fn add(suite: &mut Suite) {
     crate::tests! { suite, "networks::udp":
         bursts_lose_nothing_and_a_planted_gap_is_tagged on &Target::PLAIN,
         formats_cross_from_sink_to_source on &Target::PLAIN,
+        streams_of_any_length_arrive_whole on CPU,
         shuffled_packets_come_out_in_order on CPU,
         a_missing_packet_is_given_up_after_the_latency on CPU,
         a_sequence_field_may_be_anywhere_and_wrap on CPU,
@@ -126,6 +127,21 @@ fn formats_cross_from_sink_to_source(target: Target) {
         wait_for(sending).unwrap();
         assert!(read::<Complex32>(&out, usize::MAX).0 == sent, "{wire}");
         assert_eq!(tallies(&wait_for(receiving).unwrap().stages), []);
+    }
+}
+
+fn streams_of_any_length_arrive_whole(_: Target) {
+    for length in [0, 1, 9, 10, 11, 63, 64, 65] {
+        let port = free_udp_port();
+        let wire = format!("port = {port}, eof = true, header = 'gnuradio', format = 'i32'");
+        let source = format!("udp_source({wire}, scale = false)");
+        let (_receiving, out) = start_source(&source, &Device::cpu(), &options(Some(64), 3));
+        let sink = format!("udp_sink({wire}, packet_size = 48)");
+        let (_sending, feed) = start_sink("dtype = 'int32'", &sink, &Device::cpu());
+        let sent = Vec::from_iter(0..length);
+        feed.write_all(&sent).unwrap();
+        feed.finish();
+        assert_eq!(read::<i32>(&out, usize::MAX), (sent, vec![]));
     }
 }
 

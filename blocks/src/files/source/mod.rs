@@ -3,7 +3,6 @@
 mod extents;
 mod listing;
 mod meta;
-mod pmt;
 mod regular;
 mod sequence;
 mod store;

@@ -171,7 +171,9 @@ pub fn add(suite: &mut Suite) {
         let mut covered: BTreeSet<&str> = ROWS.iter().map(|(block, ..)| type_of(block)).collect();
         // These need CUDA code, and the tests in `inline` count their items.
         covered.extend(["adsb_decoder", "kernel", "pointwise"]);
-        // These need a peer, and the tests in `networks` count their items.
+        // These need a peer, and the tests in `app`, `hardware` and `networks` count their items.
+        covered.extend(["app_sink", "app_source", "audio_sink", "audio_source"]);
+        covered.extend(["rtl_tcp_source", "soapy_sink", "soapy_source"]);
         covered.extend(["udp_sink", "udp_source", "zeromq_sink", "zeromq_source"]);
         covered.extend(["zeromq_message_sink", "zeromq_message_source"]);
         let registry = cuflow::standard_blocks();

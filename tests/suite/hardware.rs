@@ -2,7 +2,7 @@
 
 mod audio;
 mod grc;
-mod peers;
+pub mod peers;
 mod rtl_tcp;
 mod soapy;
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use cuflow::{Complex64, Device};
 use cuflow_reference::Step;
 
+use crate::hardware::peers::{SOAPY, load_driver};
 use crate::random_graphs::{MOST_BATCHES, random_graph};
 use crate::support::rig::{Rig, noise, options};
 use crate::support::scratch::Scratch;
@@ -21,6 +22,10 @@ const RADIO: &str = "null_source(rate = 1, dtype = 'float32') | x = head(items =
     pairs = stream_to_vector(items = 2) | correlator(decimation = 3) | null_sink()
     x | mmse_resampler(step = 1.1) | phase_modulator(sensitivity = 1) | corrected
     corrected = doppler_correction(times = 0, frequencies = 1) | constellation_decoder(points = [0, 1]) | null_sink()";
+
+/// A 12-bit transmitter, which clips before it quantises. Its sink needs a driver to start.
+const CLIPPED: &str = "null_source(rate = 1e6) | head(items = 100) | out
+    out = soapy_sink(args = 'driver=bladerf,folder=${here},scale=2048', frequency = 435e6)";
 
 pub fn add(suite: &mut Suite) {
     for (arch, shared_bytes) in CARDS {
@@ -46,6 +51,18 @@ pub fn add(suite: &mut Suite) {
                 {
                     assert!(entries.contains(&entry), "`{entry}` was not compiled");
                 }
+            },
+        );
+        suite.test(
+            &format!("nvrtc::the_clip_of_a_transmitter_compiles_for_sm_{arch}"),
+            &[SOAPY, &[Need::Nvrtc]].concat(),
+            move || {
+                load_driver();
+                let entries = Arc::new(Mutex::new(BTreeSet::new()));
+                let device = layers::compiling(arch, shared_bytes, entries.clone());
+                let summary = Scratch::new().run(CLIPPED, &device, &options(None, 1));
+                assert!(summary.stages.iter().any(|count| count.stage.name.contains("out/clip")));
+                assert!(!entries.lock().unwrap().is_empty());
             },
         );
         suite.test(

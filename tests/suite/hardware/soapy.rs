@@ -181,11 +181,12 @@ fn a_timed_loss_is_filled_with_zeros(target: Target) {
 
 fn an_untimed_or_long_loss_is_tagged(target: Target) {
     let played = scaled(&noise(200_000, 32768), 32768.0);
-    for (clock, tag) in [("", "overrun=0@1000"), ("clock=1", "overrun=40000@1000")] {
+    let timed = ["overrun=40000@1000", "clock_jump=1.25@1000"];
+    for (clock, expected) in [("", &["overrun=0@1000"][..]), ("clock=1", &timed)] {
         let (scratch, radio) = (Scratch::new(), format!("{clock},script=1000:overflow:40000"));
-        let printed = with_losses(&scratch, &radio, 30e3, 60_000, target).succeeds();
+        let printed = with_losses(&scratch, &radio, 32e3, 60_000, target).succeeds();
         assert!(scratch.read::<f32>("out.cf32") == [&played[..2000], &played[82_000..]].concat());
-        assert_eq!(tags(&scratch), [tag]);
+        assert_eq!(tags(&scratch), expected);
         assert_mentions(&printed.stderr, &["overflows: 1\n"]);
 
         let strict = scratch.run_with_radio(&radio, "graph.toml --fail-on-loss", target).exits(1);

@@ -27,6 +27,8 @@ pub fn add(suite: &mut Suite) {
         plain_packets_may_have_any_size on CPU,
         gaps_in_unsigned_samples_are_centred on CPU,
         a_loss_can_be_fatal on CPU,
+        a_fatal_loss_leaves_all_that_came_before on &[Target::Cpu, Target::CheckedCpu],
+        an_outage_that_is_not_filled_moves_the_clock on CPU,
         kernel_drops_are_counted_and_tagged on CPU,
         drops_behind_a_stalled_graph_are_counted_at_a_stop on CPU,
         a_slow_stream_is_prompt on CPU,
@@ -280,6 +282,40 @@ fn a_loss_can_be_fatal(_: Target) {
     [0, 3].into_iter().for_each(|number| listener.send(&numbered(number)));
     let error = format!("{:#}", wait_for(listener.run).unwrap_err());
     assert_mentions(&error, &["lost packets: 2", "fail on loss"]);
+}
+
+fn a_fatal_loss_leaves_all_that_came_before(target: Target) {
+    // With small batches, what came before the loss takes several more.
+    for batch in [None, Some(7), Some(64)] {
+        let (scratch, mut strict) = (Scratch::new(), options(batch, 3));
+        let (socket, port) = (udp_socket().0, free_udp_port());
+        strict.fail_on_loss = true;
+        let sketch = format!("udp_source(port = {port}, reorder = 2, {NUMBERED}) | >out.i32");
+        let run = scratch.plan(&sketch, &target.device(1), &strict).start().unwrap();
+        for number in (0..40).chain([41, 40, 42, 44, 45, 46]) {
+            socket.send_to(&numbered(number), ("127.0.0.1", port)).unwrap();
+        }
+        assert_mentions(&format!("{:#}", wait_for(run).unwrap_err()), &["lost packets: 1"]);
+        assert_eq!(scratch.read::<i32>("out.i32"), stream(0..43, &[]));
+    }
+}
+
+fn an_outage_that_is_not_filled_moves_the_clock(_: Target) {
+    let listener = Listener::new(&format!("{NUMBERED}, max_gap = 100, rate = 1e5"));
+    // Only the last jump is longer than the source has listened.
+    std::thread::sleep(Duration::from_millis(50));
+    let numbers = [0, 1, 102, 103, 404, 405, 1 << 40, (1 << 40) + 1];
+    numbers.iter().for_each(|number| listener.send(&numbered(*number)));
+    let heard = listener.finish::<i32>();
+    assert_eq!(heard.samples, stream(numbers, &[]));
+    let expected = [
+        Tag::new(20, Tag::OVERRUN, 1000),
+        Tag::new(20, Tag::CLOCK_JUMP, 0.01),
+        Tag::new(40, Tag::OVERRUN, 3000),
+        Tag::new(40, Tag::CLOCK_JUMP, 0.04),
+        Tag::new(60, Tag::OVERRUN, 0),
+    ];
+    assert_eq!(heard.tags, expected);
 }
 
 fn kernel_drops_are_counted_and_tagged(_: Target) {

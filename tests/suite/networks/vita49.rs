@@ -10,6 +10,7 @@ pub fn add(suite: &mut Suite) {
     crate::tests! { suite, "networks::vita49":
         every_layout_of_a_data_packet_is_read on CPU,
         timestamps_measure_gaps_that_the_count_cannot on CPU,
+        a_time_that_skips_is_a_loss_though_the_count_does_not on CPU,
         contexts_become_tags on CPU,
         other_and_damaged_packets_are_counted on CPU,
         the_sink_sends_context_and_data on CPU,
@@ -69,6 +70,18 @@ fn timestamps_measure_gaps_that_the_count_cannot(_: Target) {
         assert_eq!(heard.tags, Vec::from_iter(time.into_iter().chain([gap(4, 32), gap(40, 320)])));
         assert_eq!((heard.samples.len(), heard.tallies), (364, vec![("lost packets", 176)]));
     }
+}
+
+fn a_time_that_skips_is_a_loss_though_the_count_does_not(_: Target) {
+    let listener = Listener::new(SOURCE);
+    let times = [0, 2, 4, 12, 14];
+    for (n, at) in (0..).zip(times) {
+        listener.send(&packet(0x1030_0000, n, &[7, 0, at, at, at + 1]));
+    }
+    let heard = listener.finish::<i32>();
+    assert_eq!(heard.samples, times.map(|at| [at as i32, at as i32 + 1]).as_flattened());
+    assert_eq!(heard.tags, [Tag::new(6, Tag::OVERRUN, 0)]);
+    assert_eq!(heard.tallies, [("losses at the sender", 1)]);
 }
 
 fn contexts_become_tags(_: Target) {

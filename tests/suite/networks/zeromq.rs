@@ -11,7 +11,7 @@ use crate::support::scratch::Scratch;
 use crate::support::{Suite, Target};
 
 pub fn add(suite: &mut Suite) {
-    let tests: [(&str, fn()); 8] = [
+    let tests: [(&str, fn()); 10] = [
         ("a_slow_peer_holds_back_a_sink_that_waits", a_slow_peer_holds_back_a_sink_that_waits),
         ("a_slow_subscriber_loses_what_is_counted", a_slow_subscriber_loses_what_is_counted),
         ("a_sender_that_returns_is_rejoined", a_sender_that_returns_is_rejoined),
@@ -19,6 +19,8 @@ pub fn add(suite: &mut Suite) {
         ("a_stop_does_not_wait_for_a_peer", a_stop_does_not_wait_for_a_peer),
         ("an_undelivered_queue_is_counted", an_undelivered_queue_is_counted),
         ("bad_messages_are_counted_and_skipped", bad_messages_are_counted_and_skipped),
+        ("a_loss_moves_the_senders_clock", a_loss_moves_the_senders_clock),
+        ("a_fatal_loss_leaves_all_that_came_before", a_fatal_loss_leaves_all_that_came_before),
         ("only_starting_opens_a_socket", only_starting_opens_a_socket),
     ];
     for (name, body) in tests {
@@ -94,6 +96,8 @@ fn a_slow_subscriber_loses_what_is_counted() {
                 if let Some(tag) = tags.next_if(|tag| tag.index == index) {
                     assert_eq!(tag, Tag::new(index, Tag::OVERRUN, sample - expected));
                     (lost, expected) = (lost + sample - expected, *sample);
+                    let jump = Tag::new(index, Tag::CLOCK_JUMP, f64::from(lost) / 1e6);
+                    assert_eq!(tags.next(), Some(jump));
                 }
                 assert_eq!(*sample, expected);
                 expected += 1;
@@ -168,10 +172,62 @@ fn an_undelivered_queue_is_counted() {
     assert_eq!(tally(&wait_for(sending).unwrap().stages, "queues left undelivered"), 1);
 }
 
+fn header(first: u64, tags: u64) -> Vec<u8> {
+    [&[0xf0, 0x5f, 1][..], &first.to_le_bytes(), &tags.to_le_bytes()].concat()
+}
+
+/// Pushes each as one message, for as long as the run that this gives is kept.
+fn push(address: &str, messages: &[Vec<u8>]) -> (Run, AppSource) {
+    let sink = format!("zeromq_sink(address = '{address}', socket = 'push')");
+    let (sending, feed) = start_sink("dtype = 'uint8'", &sink, &Device::cpu());
+    for message in messages {
+        feed.write_all(message).unwrap();
+        wait_until("it has gone alone", || sending.handle().counts()[1].items == feed.position());
+    }
+    (sending, feed)
+}
+
+/// A message of one sample, which is its own place, and perhaps a `clock_jump`.
+fn placed(first: u64, jump: Option<f64>) -> Vec<u8> {
+    let tag = jump.map_or(Vec::new(), |seconds| {
+        [&first.to_le_bytes(), &b"\x02\0\x0aclock_jump\x04"[..], &seconds.to_be_bytes(), &[1]]
+            .concat()
+    });
+    [header(first, jump.is_some().into()), tag, (first as i32).to_ne_bytes().into()].concat()
+}
+
+fn a_loss_moves_the_senders_clock() {
+    let address = free_tcp_address();
+    let (_receiving, out) = receiver(&address, "pull");
+    let messages = [(0, Some(8.0)), (500_001, None), (500_002, Some(16.0)), (750_003, None)];
+    let _sending = push(&address, &messages.map(|(first, jump)| placed(first, jump)));
+    let jump = |index, seconds| Tag::new(index, Tag::CLOCK_JUMP, seconds);
+    let overrun = |index, count| Tag::new(index, Tag::OVERRUN, count);
+    let expected = [
+        jump(0, 8.0),
+        overrun(1, 500_000),
+        jump(1, 8.5),
+        jump(2, 16.5),
+        overrun(3, 250_000),
+        jump(3, 16.75),
+    ];
+    assert_eq!(read::<i32>(&out, 4).1, expected);
+}
+
+fn a_fatal_loss_leaves_all_that_came_before() {
+    let (scratch, address, mut strict) = (Scratch::new(), free_tcp_address(), Options::default());
+    strict.fail_on_loss = true;
+    let sketch = format!(
+        "zeromq_source(address = '{address}', socket = 'pull', pass_tags = true, format = 'i32', \
+         scale = false, latency = 600) | >out.i32"
+    );
+    let run = scratch.plan(&sketch, &Device::cpu(), &strict).start().unwrap();
+    let _sending = push(&address, &[5, 6, 7, 10].map(|first| placed(first, None)));
+    assert_mentions(&format!("{:#}", wait_for(run).unwrap_err()), &["lost items: 2"]);
+    assert_eq!(scratch.read::<i32>("out.i32"), [5, 6, 7]);
+}
+
 fn bad_messages_are_counted_and_skipped() {
-    let header = |first: u64, tags: u64| {
-        [&[0xf0, 0x5f, 1][..], &first.to_le_bytes(), &tags.to_le_bytes()].concat()
-    };
     let tag = |index: u64, value: &[u8]| {
         [&index.to_le_bytes(), &b"\x02\0\x01k"[..], value, &[1]].concat()
     };
@@ -188,13 +244,8 @@ fn bad_messages_are_counted_and_skipped() {
         [header(5, 1), tag(5, &[0]), sample].concat(),
     ];
     let address = free_tcp_address();
-    let sink = format!("zeromq_sink(address = '{address}', socket = 'push')");
-    let (sending, feed) = start_sink("dtype = 'uint8'", &sink, &Device::cpu());
     let (receiving, out) = receiver(&address, "pull");
-    for message in &messages {
-        feed.write_all(message).unwrap();
-        wait_until("it has gone alone", || sending.handle().counts()[1].items == feed.position());
-    }
+    let _sending = push(&address, &messages);
     assert_eq!(read(&out, 1), (vec![7], vec![Tag::new(0, "k", true)]));
     assert_eq!(tallies(&stop(receiving).stages), [("malformed messages", 8)]);
 }

@@ -68,7 +68,7 @@ impl Assembler {
         let stream = if let Header::Vita49 { stream } = header { stream } else { None };
         let sequencer = |counter| Sequencer::new(setup, counter, limits, wire.format.size());
         Self {
-            backlog: Backlog::new(wire),
+            backlog: Backlog::new(wire, expected.signal.rate),
             sequencer: header.counter().map(sequencer),
             last_payload: None,
             has_ended: false,
@@ -109,7 +109,7 @@ impl Assembler {
         let number = self.number(&data);
         let accept =
             |order: &mut Sequencer| order.accept_if_due(number, landing.len(), datagram.origin);
-        self.sequencer.as_mut().is_none_or(accept)
+        !self.vita49.numbering.has_skipped && self.sequencer.as_mut().is_none_or(accept)
     }
 
     pub fn accept(&mut self, datagram: &Datagram<'_>) -> Result<()> {
@@ -143,11 +143,12 @@ impl Assembler {
     pub fn note_drops(&mut self, drops: u32) -> Result<()> {
         let new = self.new_drops(drops);
         self.kernel_drops = self.kernel_drops.wrapping_add(new);
+        self.counts.dropped.add(new.into())?;
         // Where packets are numbered, the numbers say what is missing.
         if new > 0 && self.sequencer.is_none() {
-            self.backlog.add_overrun();
+            self.backlog.add_overrun(0);
         }
-        self.counts.dropped.add(new.into())
+        Ok(())
     }
 
     /// As [`Sequencer::deadline`].
@@ -210,11 +211,12 @@ impl Assembler {
                 self.backlog.add_tag(TIME_TAG, time);
             }
         }
-        if data.follows_loss {
-            self.backlog.add_overrun();
+        let number = self.number(&data);
+        if std::mem::take(&mut self.vita49.numbering.has_skipped) || data.follows_loss {
             self.counts.sender_losses.add(1)?;
+            self.backlog.add_overrun(0);
         }
-        let (number, payload) = (self.number(&data), &datagram.bytes[data.payload]);
+        let payload = &datagram.bytes[data.payload];
         match &mut self.sequencer {
             Some(order) => order.accept(number, payload, datagram.origin, &mut self.backlog)?,
             None => {

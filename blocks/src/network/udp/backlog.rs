@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use cuflow_core::{Tag, Value, Work};
 
+use crate::live_source::Overruns;
 use crate::network::wire::Wire;
 
 enum Piece {
@@ -17,6 +18,7 @@ enum Piece {
 
 pub struct Backlog {
     wire: Wire,
+    overruns: Overruns,
     pieces: VecDeque<Piece>,
     /// The samples of the first piece that have been given.
     given: usize,
@@ -25,8 +27,9 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(wire: Wire) -> Self {
-        Self { wire, pieces: VecDeque::new(), given: 0, spare: Vec::new() }
+    pub fn new(wire: Wire, rate: Option<f64>) -> Self {
+        let overruns = Overruns::new(rate);
+        Self { wire, overruns, pieces: VecDeque::new(), given: 0, spare: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -52,9 +55,9 @@ impl Backlog {
         self.pieces.extend([Piece::Tag(tag), Piece::Zeros(samples as usize)]);
     }
 
-    /// Marks a loss of unknown length.
-    pub fn add_overrun(&mut self) {
-        self.pieces.push_back(Piece::Tag(Tag::new(0, Tag::OVERRUN, 0)));
+    /// Marks a loss that is not filled in: of so many samples, or 0 if that is not known.
+    pub fn add_overrun(&mut self, samples: u64) {
+        self.pieces.extend(self.overruns.tags(0, samples).map(Piece::Tag));
     }
 
     pub fn add_lasting_tag(&mut self, key: &str, value: impl Into<Value>) {

@@ -26,6 +26,8 @@ pub struct Limits {
     pub patience: Duration,
     /// The most samples that are filled in at once.
     pub max_gap: u64,
+    /// Samples a second, by which a longer gap is told from a new start.
+    pub rate: Option<f64>,
 }
 
 struct Held {
@@ -37,6 +39,7 @@ pub struct Sequencer {
     counter: Counter,
     limits: Limits,
     sample_size: usize,
+    opened: Instant,
     /// The number that is due.
     next: u64,
     /// Where the last packet that was passed on came from, and its count of samples.
@@ -61,6 +64,7 @@ impl Sequencer {
             counter,
             limits: Limits { reorder: limits.reorder.min(half_turn as usize / 2), ..limits },
             sample_size,
+            opened: Instant::now(),
             next: 0,
             last: None,
             held: VecDeque::new(),
@@ -178,18 +182,23 @@ impl Sequencer {
         self.next = self.next.wrapping_add(packets.wrapping_mul(self.counter.step));
         self.history = self.history.unbounded_shl(packets.min(128) as u32);
         if samples > self.limits.max_gap {
-            return self.mark_break(backlog);
+            // No outage lasts longer than the source has listened.
+            let listened = self.opened.elapsed().as_secs_f64();
+            let is_outage = self.limits.rate.is_some_and(|rate| samples as f64 <= rate * listened);
+            return self.mark_break(if is_outage { samples } else { 0 }, backlog);
         }
+        self.lost.add(packets)?;
         if samples > 0 {
             backlog.add_gap(samples);
         }
-        self.lost.add(packets)
+        Ok(())
     }
 
-    fn mark_break(&mut self, backlog: &mut Backlog) -> Result<()> {
+    fn mark_break(&mut self, samples: u64, backlog: &mut Backlog) -> Result<()> {
         self.history = 0;
-        backlog.add_overrun();
-        self.breaks.add(1)
+        self.breaks.add(1)?;
+        backlog.add_overrun(samples);
+        Ok(())
     }
 
     fn dismiss_doubted(&mut self, backlog: &mut Backlog) -> Result<()> {
@@ -212,7 +221,7 @@ impl Sequencer {
         self.flush(backlog)?;
         match self.counter.distance(self.next, first_number) {
             Some(ahead @ 0..) => self.skip(ahead as u64, backlog)?,
-            _ => self.mark_break(backlog)?,
+            _ => self.mark_break(0, backlog)?,
         }
         self.next = first_number;
         self.place(0, first, backlog)?;

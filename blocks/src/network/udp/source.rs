@@ -76,6 +76,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         reorder: builder.get("reorder")?,
         patience: pacing.latency,
         max_gap: builder.get::<Option<u64>>("max_gap")?.unwrap_or(usual_gap),
+        rate,
     };
     let buffer = SocketBuffer::of(builder, rate.map(|rate| rate * wire.format.size() as f64))?;
     let (block, ends_on_empty, dtype) = (builder.name().into(), builder.get("eof")?, signal.dtype);
@@ -116,6 +117,10 @@ struct Source {
     nap: Duration,
     /// Until the first packet, on loopback.
     silent_since: Option<Instant>,
+    /// It ends the run once the backlog, which came before it, has been given.
+    failure: Option<anyhow::Error>,
+    /// Whether the socket is done with, so that what it drops is no loss.
+    has_left: bool,
 }
 
 impl Source {
@@ -143,12 +148,14 @@ impl Source {
             latency,
             nap: LONGEST_NAP.min(latency / 4).min(filling),
             silent_since: address.ip().is_loopback().then(Instant::now),
+            failure: None,
+            has_left: false,
             assembler: Assembler::new(setup, expected),
         })
     }
 
-    /// Takes what is waiting. Gives the count of packets, and of the bytes that landed in `room`.
-    fn receive(&mut self, room: &mut [u8]) -> Result<(usize, usize)> {
+    /// Takes what is waiting. Counts the packets, and adds the samples in `room` to `filled`.
+    fn receive(&mut self, room: &mut [u8], filled: &mut usize) -> Result<usize> {
         let landing = self.assembler.landing().filter(|landing| landing.len() <= room.len());
         let landing = landing.unwrap_or_default();
         let count = self.receiver.receive(room, landing.clone()).context("receiving")?;
@@ -158,11 +165,12 @@ impl Source {
         };
         let landed = (0..count).take_while(has_landed).count();
         self.wire.reorder(&mut room[..landed * landing.len()]);
+        *filled += landed * landing.len() / self.wire.stream_size();
         for index in landed..count {
             self.receiver.gather(index, room, landing.clone());
             self.assembler.accept(&self.receiver.datagram(index))?;
         }
-        Ok((count, landed * landing.len()))
+        Ok(count)
     }
 
     /// A missing packet is given up only here, with the socket empty, so a stall makes no gap.
@@ -190,32 +198,34 @@ impl Source {
         self.receiver.drops().map_or(Ok(()), |drops| self.assembler.note_drops(drops))
     }
 
-    /// Gives the count of samples that it put in the window.
-    fn fill(&mut self, work: &mut Work<'_>) -> Result<usize> {
-        let (size, mut filled, mut first_arrival) = (self.wire.stream_size(), 0, None);
+    /// Counts in `filled` the samples that it puts in the window, even if it then fails.
+    fn fill(&mut self, work: &mut Work<'_>, filled: &mut usize) -> Result<()> {
+        let (size, mut first_arrival) = (self.wire.stream_size(), None);
         loop {
-            let is_stopping = work.stopping();
-            if is_stopping {
+            *filled = self.assembler.backlog.drain(work, *filled)?;
+            if self.assembler.has_ended() {
+                return Ok(());
+            }
+            if work.stopping() {
+                self.has_left = true;
                 self.assembler.flush()?;
+                return self.count_drops();
             }
-            filled = self.assembler.backlog.drain(work, filled)?;
-            if is_stopping || filled == work.items() || self.assembler.has_ended() {
-                return Ok(filled);
+            if *filled == work.items() {
+                return Ok(());
             }
-            let room = &mut work.output::<u8>(0)[filled * size..];
+            let room = &mut work.output::<u8>(0)[*filled * size..];
             let mut timeout = STOP_CHECK;
-            if filled > 0 {
+            if *filled > 0 {
                 let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
                 // The next window has room for a whole packet to land.
                 let is_cramped = self.assembler.landing().is_some_and(|l| l.len() > room.len());
                 match self.latency.checked_sub(waited).filter(|_| !is_cramped) {
                     Some(left) => timeout = timeout.min(left),
-                    None => return Ok(filled),
+                    None => return Ok(()),
                 }
             }
-            let (packets, landed) = self.receive(room)?;
-            filled += landed / size;
-            if packets == 0 {
+            if self.receive(room, filled)? == 0 {
                 self.await_packets(timeout)?;
                 continue;
             }
@@ -229,16 +239,23 @@ impl Source {
 
 impl Block for Source {
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
-        let mut work = batch.wait_for_work()?;
-        let filled = self.fill(&mut work)?;
+        let (mut work, mut filled) = (batch.wait_for_work()?, 0);
+        if !self.has_left {
+            self.failure = self.fill(&mut work, &mut filled).err();
+            self.has_left |= self.failure.is_some() || self.assembler.has_ended();
+        }
+        filled = self.assembler.backlog.drain(&mut work, filled)?;
         work.produce(0, filled);
-        if self.assembler.has_ended() && self.assembler.backlog.is_empty() {
-            work.end_stream();
+        if self.has_left && (self.assembler.backlog.is_empty() || work.stopping()) {
+            match self.failure.take() {
+                Some(error) => work.fail_once_drained(error),
+                None => work.end_stream(),
+            }
         }
         work.mark_work_done()
     }
 
     fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
-        if self.assembler.has_ended() { Ok(()) } else { self.count_drops() }
+        if self.has_left { self.failure.take().map_or(Ok(()), Err) } else { self.count_drops() }
     }
 }

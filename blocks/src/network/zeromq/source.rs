@@ -8,7 +8,7 @@ use cuflow_core::{Batch, Block, BlockType, Builder, Done, Stage, Tag, Tally, Wor
 use super::inlet::{Inlet, InletPlan};
 use super::tag_header::{self, TagHeader};
 use super::tags_param;
-use crate::live_source::{Pacing, STOP_CHECK};
+use crate::live_source::{Overruns, Pacing, STOP_CHECK};
 use crate::network::skipped::Skipped;
 use crate::network::wire::{Convention, Wire};
 use crate::network::with_params;
@@ -34,6 +34,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
             latency: pacing.latency,
             unread: 0,
             next_item: None,
+            overruns: Overruns::new(rate),
             malformed: Skipped::new(setup, &block, "malformed messages"),
             lost: setup.loss("lost items"),
             breaks: setup.loss("breaks in the sequence"),
@@ -54,6 +55,7 @@ struct Source {
     unread: usize,
     /// Where in the sender's stream the next message should start.
     next_item: Option<u64>,
+    overruns: Overruns,
     malformed: Skipped,
     lost: Tally,
     breaks: Tally,
@@ -89,13 +91,13 @@ impl Source {
         let Some(TagHeader { first_item, tags, .. }) = header else { return Ok(()) };
         let due = self.next_item.replace(first_item.wrapping_add(items as u64));
         if let Some(due) = due.filter(|due| *due != first_item) {
-            let missing = (first_item.wrapping_sub(due) as i64).max(0);
-            work.add_tag(0, Tag::new(index, Tag::OVERRUN, missing))?;
-            if missing > 0 { self.lost.add(missing as u64) } else { self.breaks.add(1) }?;
+            let missing = (first_item.wrapping_sub(due) as i64).max(0) as u64;
+            if missing > 0 { self.lost.add(missing) } else { self.breaks.add(1) }?;
+            self.overruns.tags(index, missing).try_for_each(|tag| work.add_tag(0, tag))?;
         }
         tags.into_iter().try_for_each(|mut tag| {
             tag.index = index + (tag.index - first_item);
-            work.add_tag(0, tag)
+            work.add_tag(0, self.overruns.relay(tag))
         })
     }
 
@@ -108,28 +110,34 @@ impl Source {
         self.unread -= items;
         items
     }
-}
 
-impl Block for Source {
-    fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
-        let mut work = batch.wait_for_work()?;
-        let (mut items, mut first_arrival) = (0, None);
+    fn fill(&mut self, work: &mut Work<'_>, items: &mut usize) -> Result<()> {
+        let mut first_arrival = None;
         loop {
-            items += self.give(&mut work.output::<u8>(0)[items * self.item_size..]);
-            let left = match items {
+            *items += self.give(&mut work.output::<u8>(0)[*items * self.item_size..]);
+            let left = match *items {
                 0 => STOP_CHECK,
                 _ => {
                     let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
                     self.latency.saturating_sub(waited)
                 }
             };
-            if items == work.items() || left.is_zero() || work.stopping() {
-                break;
+            if *items == work.items() || left.is_zero() || work.stopping() {
+                return Ok(());
             }
             if self.inlet.receive(left.min(STOP_CHECK))? {
-                let index = work.index() + items as u64;
-                self.begin_frame(&mut work, index)?;
+                let index = work.index() + *items as u64;
+                self.begin_frame(work, index)?;
             }
+        }
+    }
+}
+
+impl Block for Source {
+    fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
+        let (mut work, mut items) = (batch.wait_for_work()?, 0);
+        if let Err(error) = self.fill(&mut work, &mut items) {
+            work.fail_once_drained(error);
         }
         work.produce(0, items);
         work.mark_work_done()

@@ -14,7 +14,7 @@ use super::format::Format;
 use super::radio::{Radio, Request, channel_numbers};
 use super::stream::Received;
 use crate::convert::push_to_float;
-use crate::live_source::Pacing;
+use crate::live_source::{Overruns, Pacing};
 use crate::radio::feed::{Fed, Feed, tag_all};
 use crate::radio::port_names;
 use crate::radio::silence::Silence;
@@ -50,7 +50,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         signal
     });
     let stage = Stage::host(signals.collect(), move |setup| {
-        let feed = Receiver::new(request.open()?, silence, setup);
+        let feed = Receiver::new(request.open()?, rate, silence, setup);
         Ok(Fed { feed, ports, latency: pacing.latency })
     });
     // Each channel has its own retunes, to the frequency that the radio took.
@@ -67,6 +67,7 @@ struct Receiver {
     radio: Radio,
     silence: Silence,
     clock: Clock,
+    overruns: Overruns,
     overflows: Tally,
     lost: Tally,
     /// Whether items were lost after the last that came.
@@ -81,10 +82,11 @@ struct Receiver {
 }
 
 impl Receiver {
-    fn new(radio: Radio, silence: Silence, setup: &Setup<'_>) -> Self {
+    fn new(radio: Radio, rate: f64, silence: Silence, setup: &Setup<'_>) -> Self {
         let (ports, item_size) = (radio.frequencies.len(), radio.request.format.dtype.size());
         Self {
             clock: Clock::new(radio.rate),
+            overruns: Overruns::new(Some(rate)),
             radio,
             silence,
             overflows: setup.loss("overflows"),
@@ -130,12 +132,12 @@ impl Receiver {
             return Ok(new.len());
         }
         self.lost.add(missing)?;
-        let (ports, tag) = (self.held.len(), |key| Tag::new(new.start as u64, key, missing as i64));
+        let (ports, at) = (self.held.len(), new.start as u64);
         if missing == 0 || missing as f64 > LONGEST_GAP_SECONDS * self.radio.rate {
-            tag_all(work, ports, tag(Tag::OVERRUN))?;
+            self.overruns.tags(at, missing).try_for_each(|tag| tag_all(work, ports, tag))?;
             return Ok(new.len());
         }
-        tag_all(work, ports, tag(Tag::GAP).covering(missing))?;
+        tag_all(work, ports, Tag::new(at, Tag::GAP, missing as i64).covering(missing))?;
         let bytes = self.bytes(new.clone());
         for (port, held) in self.held.iter_mut().enumerate() {
             held.clear();

@@ -52,6 +52,8 @@ pub struct Numbering {
     number: Option<u64>,
     time: Option<Timestamp>,
     samples: usize,
+    /// Set when a count follows on and its time does not: the sender left samples out.
+    pub has_skipped: bool,
 }
 
 impl Numbering {
@@ -66,7 +68,10 @@ impl Numbering {
             let lowest = last.wrapping_add_signed(guess).wrapping_add_signed(-COUNTS / 2);
             lowest.wrapping_add(data.count.wrapping_sub(lowest) % COUNTS as u64)
         });
-        *self = Self { number: Some(number), time: data.time, samples };
+        let is_next = self.number.is_some_and(|last| number == last.wrapping_add(1));
+        let is_late = elapsed.is_some_and(|elapsed| elapsed > 1.5 * self.samples as f64);
+        let has_skipped = self.has_skipped || is_next && is_late;
+        *self = Self { number: Some(number), time: data.time, samples, has_skipped };
         number
     }
 }

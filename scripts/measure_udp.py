@@ -183,12 +183,13 @@ class Bench:
         }
         return self.command("sender", blocks, "cpu")
 
-    def receiver(self, chain: dict[str, str], device: str, socket_buffer: int = 0) -> Receiver:
+    def receiver(self, chain: dict[str, str], options: argparse.Namespace) -> Receiver:
         def command(stream: Stream, port: int) -> list[str]:
             source = f'{stream.wire(port)}, format = "{stream.format}", rate = {stream.rate}'
-            source += f", socket_buffer = {socket_buffer}" if socket_buffer else ""
+            source += f", socket_buffer = {options.socket_buffer}" if options.socket_buffer else ""
+            source += f", buffer = {options.buffer}" if options.buffer else ""
             blocks = {"in": f'type = "udp_source", {source}', **chain}
-            return self.command("receiver", blocks, device)
+            return self.command("receiver", blocks, options.device)
 
         return command
 
@@ -249,7 +250,7 @@ def compare(bench: Bench, options: argparse.Namespace) -> bool:
     buffers = options.socket_buffer or "each one's default"
     print(f"cf32 in packets of {options.packet_size} bytes; socket buffers: {buffers}")
     theirs = search("GNU Radio", gnu_radio)
-    ours = search("cuflow", bench.receiver(DISCARD, options.device, options.socket_buffer))
+    ours = search("cuflow", bench.receiver(DISCARD, options))
     print(f"without loss: cuflow {ours / 1e6:.2f} MS/s, GNU Radio {theirs / 1e6:.2f} MS/s")
     if theirs == 0:
         print("GNU Radio lost packets at every rate, so there is no ratio")
@@ -260,10 +261,12 @@ def compare(bench: Bench, options: argparse.Namespace) -> bool:
 
 def through(bench: Bench, chain: dict[str, str], options: argparse.Namespace) -> Outcome:
     stream = Stream("ci16", LARGE_PACKET, options.rate, options.seconds)
-    outcome = bench.measure(bench.receiver(chain, options.device), stream)
+    outcome = bench.measure(bench.receiver(chain, options), stream)
     print(outcome)
     if not outcome.kept_pace:
         print("the sender did not keep up")
+    if not outcome.is_whole:
+        print(f"the receiver's log:\n{(bench.folder / 'heard.log').read_text()}")
     return outcome
 
 
@@ -289,16 +292,22 @@ def main() -> None:
         "--seconds", type=float, help="of each stream; 60 for sustain, and otherwise 5"
     )
     parser.add_argument("--rate", type=float, help="400e6 for sustain, and 20e6 for idle-cpu")
+    parser.add_argument(
+        "--buffer", type=float, metavar="SECONDS", help="the source's `buffer`, if not its own"
+    )
+    parser.add_argument(
+        "--socket-buffer",
+        type=int,
+        metavar="BYTES",
+        help="0 leaves each receiver its own; 32 MiB for compare, and otherwise 0",
+    )
     only = parser.add_argument_group("compare")
     only.add_argument("--packet-size", type=int, default=1472, help="with its 8-byte header")
-    only.add_argument(
-        "--socket-buffer", type=int, default=32 << 20, help="for both; 0 leaves each its own"
-    )
     only.add_argument("--start", type=float, default=4e6, help="the first rate to try")
     only.add_argument("--most", type=float, default=math.inf, help="the highest rate to try")
     only.add_argument("--python", default="/usr/bin/python3", help="one that has GNU Radio")
     modes = {
-        "compare": (compare, {"device": "cpu", "seconds": 5}),
+        "compare": (compare, {"device": "cpu", "seconds": 5, "socket_buffer": 32 << 20}),
         "sustain": (sustain, {"device": "cuda", "seconds": 60, "rate": 400e6}),
         "idle-cpu": (idle_cpu, {"device": "cuda", "seconds": 5, "rate": 20e6}),
     }

@@ -2,6 +2,7 @@
 
 mod random;
 mod refusals;
+mod sequences;
 
 use std::fs;
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub fn add(suite: &mut Suite) {
     }
     random::add(suite);
     refusals::add(suite);
+    sequences::add(suite);
 }
 
 /// A sketch, and how it is to run.

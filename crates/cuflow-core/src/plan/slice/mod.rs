@@ -10,6 +10,7 @@ mod part;
 mod timing;
 mod vet;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use cuflow_device::Device;
@@ -37,6 +38,7 @@ pub struct Slicing {
     timing: Timing,
     /// How many periods the longest output spans, at most.
     periods: u64,
+    fingerprint: u64,
     device: Device,
     options: Options,
 }
@@ -56,7 +58,8 @@ impl Slicing {
         vet::vet(&expansion)?;
         let timing = Timing::of(&expansion)?;
         let periods = timing.periods(&expansion)?;
-        Ok(Self { expansion, timing, periods, device: device.clone(), options })
+        let fingerprint = fingerprint(&expansion);
+        Ok(Self { expansion, timing, periods, fingerprint, device: device.clone(), options })
     }
 
     /// Slices start on multiples of this many items.
@@ -85,14 +88,14 @@ impl Slicing {
     pub fn plan_slice(self, slice: Slice, folder: &Path) -> Result<Plan, GraphError> {
         self.check(slice)?;
         let (first, end) = (slice.start / self.period(), slice.end.map(|end| end / self.period()));
-        let Self { mut expansion, timing, device, options, .. } = self;
+        let Self { mut expansion, timing, fingerprint, device, options, .. } = self;
         let origin = first.saturating_sub(timing.lead_in);
         let writers = expansion.sinks.iter().enumerate().flat_map(|(number, sink)| {
             sink.inputs.iter().enumerate().map(move |(port, link)| (number, sink, port, link))
         });
         let writers = writers.map(|(number, sink, port, link)| {
             let kept = first * timing.items_on(link);
-            let stage = part::writer(part::path(folder, number, port), slice, kept);
+            let stage = part::writer(part::path(folder, number, port), slice, kept, fingerprint);
             Node::new(&sink.block, 0, vec![link.clone()], stage.label("part"))
         });
         let mut writers: Vec<Node> = writers.collect();
@@ -115,7 +118,7 @@ impl Slicing {
 
     /// Plans the sinks alone, fed with the parts that the slices left in `folders`, in order.
     pub fn plan_join(self, folders: &[PathBuf]) -> Result<Plan, GraphError> {
-        let Self { mut expansion, device, options, .. } = self;
+        let Self { mut expansion, fingerprint, device, options, .. } = self;
         let mut old: Vec<Option<Node>> = expansion.nodes.drain(..).map(Some).collect();
         let mut new_places = vec![0; old.len()];
         for (number, sink) in expansion.sinks.iter().enumerate() {
@@ -125,7 +128,7 @@ impl Slicing {
                     if sink.nodes.contains(&link.from.node) {
                         link.from.node = new_places[link.from.node];
                     } else {
-                        let reader = read_parts(link, (number, sink), folders);
+                        let reader = read_parts(link, (number, sink), folders, fingerprint);
                         link.from = Port { node: expansion.nodes.len(), port: 0 };
                         expansion.nodes.push(reader);
                     }
@@ -147,6 +150,17 @@ impl Slicing {
         let help = format!("cut at rising multiples of {period} items, up to {last}");
         Err(GraphError::new(Site::Graph, format!("no slice runs from {start} to {end}"), help))
     }
+}
+
+/// Changes if a source's item 0 may have moved, as when a sequence's oldest part is removed. Each
+/// slice opens the recordings afresh. One that knows its time may grow.
+fn fingerprint(expansion: &Expansion) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let sources = expansion.nodes.iter().filter(|node| node.inputs.is_empty());
+    for output in sources.flat_map(|node| &node.stage.outputs) {
+        output.start.ok_or(output.length).hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 /// Has a node count from this item of its inputs.
@@ -184,12 +198,18 @@ fn retain(nodes: Vec<Node>, kept: &[bool]) -> Vec<Node> {
 }
 
 /// A source for a link into a sink, which keeps only the cuts that the sink itself made.
-fn read_parts(link: &mut Link, (number, sink): (usize, &Sink), folders: &[PathBuf]) -> Node {
+fn read_parts(
+    link: &mut Link,
+    (number, sink): (usize, &Sink),
+    folders: &[PathBuf],
+    fingerprint: u64,
+) -> Node {
     let is_it = |input: &Link| (input.from, input.connection) == (link.from, link.connection);
     let port = sink.inputs.iter().position(is_it).expect("a sink reads only its inputs");
     let input = &sink.inputs[port];
     link.view = View(link.view.0.split_off(input.view.0.len()));
     link.via.drain(..input.via.len());
     let paths = folders.iter().map(|folder| part::path(folder, number, port)).collect();
-    Node::new(&sink.block, 0, Vec::new(), part::reader(paths, input.signal.clone()).label("parts"))
+    let stage = part::reader(paths, input.signal.clone(), fingerprint);
+    Node::new(&sink.block, 0, Vec::new(), stage.label("parts"))
 }

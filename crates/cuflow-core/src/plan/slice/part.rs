@@ -20,7 +20,7 @@ const MARK: u64 = u64::from_le_bytes(*b"cuflow:1");
 const TO_THE_END: u64 = u64::MAX;
 
 /// A footer as it is stored, with the mark last.
-type Words = [u64; 7];
+type Words = [u64; 8];
 
 #[derive(Default)]
 struct Footer {
@@ -31,6 +31,8 @@ struct Footer {
     items: u64,
     item_bytes: u64,
     tag_bytes: u64,
+    /// Of the recordings, as the slice found them.
+    fingerprint: u64,
 }
 
 pub fn path(folder: &Path, sink: usize, port: usize) -> PathBuf {
@@ -38,9 +40,9 @@ pub fn path(folder: &Path, sink: usize, port: usize) -> PathBuf {
 }
 
 /// A sink that keeps the items from `first` on. Those before it are the lead-in.
-pub fn writer(path: PathBuf, slice: Slice, first: u64) -> Stage {
+pub fn writer(path: PathBuf, slice: Slice, first: u64, fingerprint: u64) -> Stage {
     let (start, end) = (slice.start, slice.end.unwrap_or(TO_THE_END));
-    let footer = Footer { start, end, first, ..Footer::default() };
+    let footer = Footer { start, end, first, fingerprint, ..Footer::default() };
     Stage::host(Vec::new(), move |_| {
         let file = File::create(&path).with_context(|| cannot("write", &path))?;
         Ok(Writer { path, file, footer, tags: Vec::new() })
@@ -48,7 +50,7 @@ pub fn writer(path: PathBuf, slice: Slice, first: u64) -> Stage {
 }
 
 /// A source that gives each part in turn, once it has seen that they make a whole run.
-pub fn reader(paths: Vec<PathBuf>, signal: Signal) -> Stage {
+pub fn reader(paths: Vec<PathBuf>, signal: Signal, fingerprint: u64) -> Stage {
     let item_size = signal.item_size() as u64;
     Stage::host(vec![signal], move |_| {
         let (mut parts, mut start, mut items) = (VecDeque::new(), 0, 0);
@@ -56,6 +58,11 @@ pub fn reader(paths: Vec<PathBuf>, signal: Signal) -> Stage {
             let footer = read_footer(&path).with_context(|| cannot("read", &path))?;
             let name = path.display();
             ensure!(footer.start == start, "`{name}` is out of turn; join every slice, in order");
+            ensure!(
+                footer.fingerprint == fingerprint,
+                "a recording has changed since `{name}` was made from it; run every slice again, \
+                 and leave its files alone until they are joined"
+            );
             ensure!(
                 footer.item_bytes == footer.items * item_size
                     && (footer.items == 0 || footer.first == items),
@@ -78,10 +85,10 @@ fn read_footer(path: &Path) -> Result<Footer> {
     let (file, mut words) = (File::open(path)?, Words::default());
     let at = file.metadata()?.len().checked_sub(size_of::<Words>() as u64);
     at.map(|at| file.read_exact_at(bytemuck::bytes_of_mut(&mut words), at)).transpose()?;
-    let [start, end, first, items, item_bytes, tag_bytes, mark] = words;
+    let [start, end, first, items, item_bytes, tag_bytes, fingerprint, mark] = words;
     let is_whole = mark == MARK && item_bytes.checked_add(tag_bytes) == at;
     ensure!(is_whole, "its slice did not finish; run that again");
-    Ok(Footer { start, end, first, items, item_bytes, tag_bytes })
+    Ok(Footer { start, end, first, items, item_bytes, tag_bytes, fingerprint })
 }
 
 struct Writer {
@@ -107,8 +114,9 @@ impl Block for Writer {
     }
 
     fn end(&mut self, _: &Outbox) -> Result<()> {
-        let Footer { start, end, first, items, item_bytes, .. } = self.footer;
-        let words: Words = [start, end, first, items, item_bytes, self.tags.len() as u64, MARK];
+        let Footer { start, end, first, items, item_bytes, fingerprint, .. } = self.footer;
+        let tag_bytes = self.tags.len() as u64;
+        let words: Words = [start, end, first, items, item_bytes, tag_bytes, fingerprint, MARK];
         self.tags.extend(bytemuck::bytes_of(&words));
         // Another machine reads it next, and this one may be gone by then.
         let written = self.file.write_all(&self.tags).and_then(|()| self.file.sync_all());

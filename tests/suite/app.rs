@@ -58,8 +58,11 @@ fn read_all(sink: &AppSink) -> Vec<f32> {
 fn random_leases_give_the_one_shot_result(target: Target) {
     for seed in 0..6 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (x, batch) = (ramp([0, 1, 60_000][seed.min(2) as usize]), random.usize(100..5000));
-        let (run, source, sink) = start(SUMS, target, &options(Some(batch), random.usize(0..4)));
+        // The smallest rings pass an item at a time, so only short streams get them.
+        let (count, ring_batches) =
+            [(0, 0), (1, 2), (1000, 0), (60_000, 1), (60_000, 2), (60_000, 3)][seed as usize];
+        let (x, batch) = (ramp(count), random.usize(100..5000));
+        let (run, source, sink) = start(SUMS, target, &options(Some(batch), ring_batches));
         let (mut got, mut writer_random, mut left) = (Vec::new(), random.fork(), &x[..]);
         thread::scope(|scope| {
             scope.spawn(move || {

@@ -197,6 +197,20 @@ def test_host_memory_refuses_a_device_array(gpu):
         doubler(gpu)[1].write(cupy.zeros(3, np.float32))
 
 
+def test_a_pinned_array_may_be_filled_again_once_it_is_written(gpu):
+    import cupy
+
+    _, source, sink = doubler(gpu, "device", batch=1000)
+    items = np.frombuffer(cupy.cuda.alloc_pinned_memory(400), np.float32, 100)
+    # The first round compiles and allocates, which may wait for the stream anyway.
+    for number in (1, 2, 3):
+        items[:] = number
+        dawdle(cupy, 100_000_000)
+        source.write(items)
+        items[:] = -1
+        assert sink.read(timeout=PATIENCE).tolist() == [2 * number] * 100
+
+
 @pytest.mark.parametrize("check", [False, True])
 def test_cupy_goes_in_and_pytorch_comes_out_on_their_own_slow_streams(gpu, torch, check):
     import cupy

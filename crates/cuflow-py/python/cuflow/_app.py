@@ -56,6 +56,11 @@ class _Port:
             self._run.outcome()
             raise
 
+    def _on_its_card(self) -> Any:
+        """CuPy queues work on the current card, whose streams a lease on another does not order."""
+        gpu = self._port.gpu
+        return contextlib.nullcontext() if gpu is None else self.xp.cuda.Device(gpu)
+
     def _borrow(self, timeout: float | None, stream: Any) -> _native.Lease:
         on = None
         if self._port.gpu is not None:
@@ -139,7 +144,8 @@ class AppSource(_Port):
             # Its memory may be reused as soon as its own stream allows, so the copy goes there.
             if items.is_cuda and self._port.gpu is not None:
                 stream = torch.cuda.current_stream(self._port.gpu)
-        items = self._fitted(items if stream is not None else self._local(items))
+        with self._on_its_card():
+            items = self._fitted(items if stream is not None else self._local(items))
         deadline = None if timeout is None else time.monotonic() + timeout
         done = 0
         while done < len(items):
@@ -149,7 +155,7 @@ class AppSource(_Port):
                 if done:
                     break
                 raise
-            with lease:
+            with lease, self._on_its_card():
                 room = lease.array if stream is None else torch.from_dlpack(lease.array)
                 count = min(len(room), len(items) - done)
                 room[:count] = items[done : done + count]
@@ -169,7 +175,10 @@ class AppSource(_Port):
     def _local(self, items: Any) -> Any:
         """As an array in the kind of memory that the ring is in."""
         if not hasattr(items, "__dlpack_device__") or items.__dlpack_device__()[0] in _DLPACK_HOST:
-            return self.xp.asarray(np.asarray(items))
+            if self._port.gpu is None:
+                return np.asarray(items)
+            # Otherwise pinned memory is read later, when the caller may have filled it again.
+            return self.xp.asarray(np.asarray(items), blocking=True)
         if self._port.gpu is None:
             raise TypeError(
                 f"`{self._name}` is in host memory, and is given a device array; "
@@ -214,7 +223,7 @@ class AppSink(_Port):
             lease = self.lease(timeout)
         except EOFError:
             return self.xp.empty((0, *self.shape), self.dtype)
-        with lease:
+        with lease, self._on_its_card():
             items = lease.array[:most].copy()
             lease.release(len(items))
         return items

@@ -1,6 +1,8 @@
 //! Device layers that only tests use.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use cuflow::{Device, DeviceInfo, GpuInfo, LaunchShape};
@@ -20,6 +22,8 @@ pub struct Layer {
     call: CallHook,
     /// Whether it answers questions itself, as a card would.
     pretends: bool,
+    /// While this holds, no event is complete.
+    stalled: Arc<AtomicBool>,
 }
 
 impl Layer {
@@ -30,6 +34,7 @@ impl Layer {
             create: Box::new(|_| None),
             call: Box::new(|_, _| true),
             pretends: false,
+            stalled: Arc::default(),
         }
     }
 }
@@ -58,7 +63,7 @@ impl Backend for Layer {
 
     unsafe fn query(&self, asker: Handle, event: Handle) -> Result<bool> {
         // SAFETY: as the caller promised.
-        unsafe { self.inner.backend().query(asker, event) }
+        Ok(!self.stalled.load(SeqCst) && unsafe { self.inner.backend().query(asker, event) }?)
     }
 
     unsafe fn ask(&self, question: Question) -> Result<i64> {
@@ -139,4 +144,9 @@ pub fn watched(device: &Device, note: impl Fn() + Clone + Send + Sync + 'static)
         true
     });
     Device::from_backend(layer)
+}
+
+/// `device`, which finishes nothing for as long as `stalled` holds.
+pub fn stalling(device: &Device, stalled: Arc<AtomicBool>) -> Device {
+    Device::from_backend(Layer { stalled, ..Layer::over(device) })
 }

@@ -109,7 +109,8 @@ impl Exchange {
 
     /// Why no more windows come.
     pub fn end(&self) -> AppError {
-        if self.has_failed() { AppError::Failed } else { AppError::Ended }
+        let fails = self.thread.get().is_some_and(|(control, _)| control.will_fail());
+        if fails { AppError::Failed } else { AppError::Ended }
     }
 
     pub fn is_on_gpu(&self) -> bool {

@@ -60,7 +60,8 @@ pub trait Block: Send {
         anyhow::bail!("it declares message input {port}, but does not implement `message`")
     }
 
-    /// Called after its last batch, unless the run has failed, for any last messages.
+    /// Called after its last batch, unless the run has failed, for any last messages. An error
+    /// from a source fails the run only once its items have reached the sinks.
     fn streams_ended(&mut self, outbox: &Outbox) -> anyhow::Result<()> {
         let _ = outbox;
         Ok(())

@@ -32,6 +32,7 @@ const SMALL_RING: f64 = 4.0 * MIB;
 /// A GPU block with a thread of its own is woken by way of the submitting thread, and the card
 /// must have work queued for as long as both take to wake.
 const SLOTS_ACROSS_THREADS: usize = 64;
+const MOST_LIVE_SLOTS: f64 = 1024.0;
 
 /// The most items in one batch of a node.
 #[derive(Clone, Copy, Debug)]
@@ -309,7 +310,12 @@ impl Sizer<'_> {
             .max(writer.stage.hints.buffer_items as f64 * item);
         let is_apart = |node: &Node| node.on_device && node.stage.hints.own_thread;
         let ends = readers.iter().map(|reader| &self.nodes[reader.node]);
-        let least = if ends.chain([writer]).any(is_apart) { SLOTS_ACROSS_THREADS } else { 0 };
+        let least = match (ends.chain([writer]).any(is_apart), writer.stage.hints.most_items) {
+            (true, _) => SLOTS_ACROSS_THREADS,
+            // Out of slots, a live source would await a stalled device with its buffer still empty.
+            (false, Some(_)) => (2.0 * room / batch).min(MOST_LIVE_SLOTS) as usize,
+            (false, None) => 0,
+        };
         RingSize {
             memory,
             span: (room + held + slack).ceil().min(1e18) as usize,

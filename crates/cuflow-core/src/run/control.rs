@@ -43,6 +43,7 @@ pub struct Control {
     open_sinks: AtomicUsize,
     lulls: AtomicUsize,
     failed: AtomicBool,
+    drains_to_fail: AtomicBool,
     failure: Mutex<Option<Failure>>,
 }
 
@@ -68,6 +69,7 @@ impl Control {
             open_sinks: AtomicUsize::new(sinks),
             lulls: AtomicUsize::new(0),
             failed: AtomicBool::new(false),
+            drains_to_fail: AtomicBool::new(false),
             failure: Mutex::new(None),
         });
         // On the CPU, spinning would take a processor from the work that is awaited.
@@ -124,6 +126,7 @@ impl Control {
 
     pub fn fail_once_drained(&self, failure: Failure) {
         lock(&self.failure).get_or_insert(failure);
+        self.drains_to_fail.store(true, SeqCst);
         self.stop();
     }
 
@@ -133,6 +136,10 @@ impl Control {
 
     pub fn has_ended(&self) -> bool {
         lock(&self.states).iter().all(|state| *state == State::Gone)
+    }
+
+    pub fn will_fail(&self) -> bool {
+        self.has_failed() || self.drains_to_fail.load(SeqCst)
     }
 
     pub fn has_failed(&self) -> bool {

@@ -171,7 +171,12 @@ impl Task {
     fn end_streams(&mut self, seat: &Seat) -> Result<()> {
         self.ports.close();
         (self.streaming, self.shortage) = (false, None);
-        self.block.streams_ended(&self.ports.outbox)?;
+        match self.block.streams_ended(&self.ports.outbox) {
+            Err(error) if self.ports.inputs.is_empty() => {
+                seat.control.fail_once_drained(Failure::Block { node: self.node, error });
+            }
+            ended => ended?,
+        }
         // It would only pile up what it can no longer pass on.
         if self.driven_by_messages && !self.has_lulled(seat, Lull::First) {
             self.mail.inbox = None;

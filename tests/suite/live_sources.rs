@@ -29,7 +29,8 @@ fn the_buffer_fills_while_the_device_stalls(target: Target) {
     let run = run.start().unwrap();
     let handle = run.handle();
     let filled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        wait_until("the buffer is full", || handle.counts()[0].items >= 10_000_000);
+        // All but its last batch, which is of `latency` at most.
+        wait_until("the buffer is full", || handle.counts()[0].items >= 9_800_000);
     }));
     stalled.store(false, SeqCst);
     handle.stop();

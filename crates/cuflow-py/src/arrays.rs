@@ -22,28 +22,12 @@ impl Hold {
     }
 }
 
-struct Array {
-    array: Py<PyAny>,
-    shape: Py<PyAny>,
-}
-
-impl Array {
-    fn new(array: Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self { shape: array.getattr("shape")?.unbind(), array: array.unbind() })
-    }
-
-    /// A block can change nothing of a CuPy array in place but its shape.
-    fn is_as_made(&self, py: Python<'_>) -> PyResult<bool> {
-        self.array.bind(py).getattr(intern!(py, "shape"))?.eq(&self.shape)
-    }
-}
-
 #[derive(Default)]
 struct Ring {
     /// What owns its arrays, once there are any.
     lease: Option<Py<PyAny>>,
-    /// By address and length, since making one costs about as much as launching a kernel.
-    arrays: HashMap<(u64, usize), Array>,
+    /// By address and length. A view of one of these costs far less than a new array.
+    arrays: HashMap<(u64, usize), Py<PyAny>>,
     given: Option<Py<PyAny>>,
 }
 
@@ -51,12 +35,11 @@ struct Ring {
 pub struct Side {
     rings: Vec<Ring>,
     is_output: bool,
-    is_on_gpu: bool,
 }
 
 impl Side {
-    pub fn new(ports: usize, is_output: bool, is_on_gpu: bool) -> Self {
-        Self { rings: (0..ports).map(|_| Ring::default()).collect(), is_output, is_on_gpu }
+    pub fn new(ports: usize, is_output: bool) -> Self {
+        Self { rings: (0..ports).map(|_| Ring::default()).collect(), is_output }
     }
 
     /// An array for each port, over the first `items(port)` of its window.
@@ -75,20 +58,15 @@ impl Side {
                 let ring = if is_output { work.keep_output(port) } else { work.keep_input(port) };
                 *lease = Some(call(&session.getattr("lease")?, (Hold::new(ring),))?.unbind());
             }
-            if !arrays.get(&key).map_or(Ok(false), |known| known.is_as_made(py))? {
+            if !arrays.contains_key(&key) {
                 if arrays.len() == MOST_KEPT {
                     arrays.clear();
                 }
                 let arguments = (lease.as_ref(), key.0, key.1, port, is_output);
-                let array = call(&session.getattr(intern!(py, "wrap"))?, arguments)?;
-                arrays.insert(key, Array::new(array)?);
+                arrays
+                    .insert(key, call(&session.getattr(intern!(py, "wrap"))?, arguments)?.unbind());
             }
-            // Much of a NumPy array can be changed, but a view of one is cheap. CuPy's is not.
-            let array = &arrays[&key].array;
-            list.append(&*given.insert(match self.is_on_gpu {
-                true => array.clone_ref(py),
-                false => array.call_method0(py, intern!(py, "view"))?,
-            }))?;
+            list.append(&*given.insert(arrays[&key].call_method0(py, intern!(py, "view"))?))?;
         }
         Ok(list)
     }

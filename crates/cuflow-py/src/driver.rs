@@ -62,10 +62,9 @@ impl Driver {
         let stream = setup.stream();
         let gpu = setup.gpu().zip(stream.raw());
         let gpu = gpu.map(|(gpu, raw)| (gpu.ordinal, raw, Hold::new(stream.keep_alive())));
-        let is_on_gpu = gpu.is_some();
         attach(|py| {
             let modules = py.import("sys")?.getattr("modules")?.cast_into().map_err(PyErr::from)?;
-            let modules = is_on_gpu.then(|| modules.unbind());
+            let modules = gpu.is_some().then(|| modules.unbind());
             let link = Link::new(inputs, declaration.outputs.len(), ports.message_outputs);
             let link = Py::new(py, link)?;
             let session = py.import("cuflow._session")?.getattr("Session")?;
@@ -73,8 +72,8 @@ impl Driver {
                 session: call(&session, (&declaration.block, &link, gpu))?.unbind(),
                 member: roster.enrol(name),
                 link,
-                inputs: Side::new(declaration.inputs.len(), false, is_on_gpu),
-                outputs: Side::new(declaration.outputs.len(), true, is_on_gpu),
+                inputs: Side::new(declaration.inputs.len(), false),
+                outputs: Side::new(declaration.outputs.len(), true),
                 declaration,
                 message_inputs: ports.message_inputs,
                 given_args: args.get(),

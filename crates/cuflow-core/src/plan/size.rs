@@ -29,9 +29,6 @@ const RING_BATCHES: f64 = 3.0;
 /// Small batches get as many slots as fit `SMALL_RING`, since many are freed for one query.
 const SLOTS: RangeInclusive<usize> = 16..=128;
 const SMALL_RING: f64 = 4.0 * MIB;
-/// A GPU block with a thread of its own is woken by way of the submitting thread, and the card
-/// must have work queued for as long as both take to wake.
-const SLOTS_ACROSS_THREADS: usize = 64;
 const MOST_LIVE_SLOTS: f64 = 1024.0;
 
 /// The most items in one batch of a node.
@@ -308,13 +305,10 @@ impl Sizer<'_> {
         let room = (writer.stage.rate.min_output as f64 * item)
             .max(depth * batch)
             .max(writer.stage.hints.buffer_items as f64 * item);
-        let is_apart = |node: &Node| node.on_device && node.stage.hints.own_thread;
-        let ends = readers.iter().map(|reader| &self.nodes[reader.node]);
-        let least = match (ends.chain([writer]).any(is_apart), writer.stage.hints.most_items) {
-            (true, _) => SLOTS_ACROSS_THREADS,
-            // Out of slots, a live source would await a stalled device with its buffer still empty.
-            (false, Some(_)) => (2.0 * room / batch).min(MOST_LIVE_SLOTS) as usize,
-            (false, None) => 0,
+        // Out of slots, a live source would await a stalled device with its buffer still empty.
+        let least = match writer.stage.hints.most_items {
+            Some(_) => (2.0 * room / batch).min(MOST_LIVE_SLOTS) as usize,
+            None => 0,
         };
         RingSize {
             memory,

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Signal};
 
-use crate::convert::push_to_float;
 use crate::files::sample::SampleFormat;
 use crate::number::dtype_param;
 
@@ -67,5 +66,5 @@ fn build_source(builder: &mut Builder<'_>) -> Result<()> {
         let problem = Problem::new(format!("{dtype} cannot be scaled"));
         return Err(problem.help("remove `scale`").param("scale").into());
     };
-    push_to_float(builder, Some("scale"), format.scalar.zero() as f32, format.scalar.full_scale())
+    format.push_scaling(builder)
 }

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use cuflow_core::Dtype;
+use anyhow::Result;
+use cuflow_core::{Builder, Dtype};
+
+use crate::convert::{push_quantise, push_to_float};
 
 /// One stored number: a real sample, or half of a complex one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +165,17 @@ impl SampleFormat {
     /// Whether these samples travel as integers, and so are scaled on the device.
     pub fn is_stream_integer(self) -> bool {
         self.dtype().is_some() && !self.scalar.is_float()
+    }
+
+    /// Turns the current signal, which is of these integers, into floats at full scale 1.
+    pub fn push_scaling(self, builder: &mut Builder<'_>) -> Result<()> {
+        push_to_float(builder, Some("scale"), self.scalar.zero() as f32, self.scalar.full_scale())
+    }
+
+    /// The inverse of [`push_scaling`](Self::push_scaling).
+    pub fn push_quantiser(self, builder: &mut Builder<'_>) -> Result<()> {
+        let (zero, full_scale) = (self.scalar.zero() as f32, self.scalar.full_scale());
+        push_quantise(builder, Some("quantise"), self.stream_dtype(), zero, full_scale)
     }
 
     /// The type in which these samples travel between a file and the device.

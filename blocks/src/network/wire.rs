@@ -4,7 +4,6 @@ use anyhow::Result;
 use cuflow_core::{Builder, Kind, Param, Problem, Signal};
 
 use super::refuse;
-use crate::convert::{push_quantise, push_to_float};
 use crate::files::codec::Codec;
 use crate::files::sample::{SampleFormat, Scalar};
 use crate::live_source::Pacing;
@@ -85,8 +84,7 @@ impl Wire {
         if !self.is_scaled || !self.format.is_stream_integer() {
             return Ok(());
         }
-        let scalar = self.format.scalar;
-        push_to_float(builder, Some("scale"), scalar.zero() as f32, scalar.full_scale())
+        self.format.push_scaling(builder)
     }
 
     /// Also pushes the rounding that goes before the sink's host stage.
@@ -103,8 +101,7 @@ impl Wire {
             return Err(refuse("format", message, "remove `format`, or convert before the sink"));
         }
         if wire.is_scaled && wire.format.is_stream_integer() {
-            let (dtype, zero) = (wire.format.stream_dtype(), scalar.zero() as f32);
-            push_quantise(builder, Some("quantise"), dtype, zero, scalar.full_scale())?;
+            wire.format.push_quantiser(builder)?;
         }
         Ok(wire)
     }

@@ -9,7 +9,6 @@ use super::choice;
 use super::clipping::ClipCounter;
 use super::sidecar::Sidecar;
 use super::writer::Writer;
-use crate::convert::push_quantise;
 use crate::files::codec::Codec;
 use crate::files::format::Format;
 use crate::files::framing::Framing;
@@ -87,8 +86,7 @@ impl Layout {
         let Some(sample) = self.quantised().filter(|sample| sample.is_stream_integer()) else {
             return Ok(());
         };
-        let (zero, full_scale) = (sample.scalar.zero() as f32, sample.scalar.full_scale());
-        push_quantise(builder, Some("quantise"), sample.stream_dtype(), zero, full_scale)
+        sample.push_quantiser(builder)
     }
 
     pub fn clip_counter(&self, setup: &Setup<'_>) -> Option<ClipCounter> {

@@ -19,7 +19,6 @@ use super::format::Format;
 use super::name::NameHints;
 use super::recording::{Recording, Storage};
 use super::{is_standard_stream, sigmf};
-use crate::convert::push_to_float;
 use crate::live_source::Pacing;
 pub(super) use meta::file_meta_source;
 use store::Parts;
@@ -141,8 +140,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     };
     builder.push(stage)?;
     if scale && sample.is_stream_integer() {
-        let (zero, full_scale) = (sample.scalar.zero() as f32, sample.scalar.full_scale());
-        push_to_float(builder, Some("scale"), zero, full_scale)?;
+        sample.push_scaling(builder)?;
     }
     Ok(())
 }

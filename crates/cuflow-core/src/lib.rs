@@ -3,6 +3,7 @@
 mod app;
 mod block;
 mod cuda_buffer;
+mod display;
 mod fused;
 mod graph;
 mod live;
@@ -43,5 +44,6 @@ pub use value::{FromValue, Value};
 #[doc(hidden)]
 pub use {
     block::FileUse,
+    display::{Display, Viewport},
     plan::{Slice, Slicing},
 };

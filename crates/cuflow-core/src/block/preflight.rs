@@ -13,6 +13,7 @@ pub(crate) struct Conditions {
     pub arch: Option<u32>,
     pub inspecting: bool,
     pub gpu_elsewhere: bool,
+    pub viewed: bool,
 }
 
 impl Builder<'_> {
@@ -20,6 +21,12 @@ impl Builder<'_> {
     /// flowgraph file names.
     pub fn inspecting(&self) -> bool {
         self.conditions.inspecting
+    }
+
+    /// Whether a viewer may look at the run's [displays](crate::Setup::show).
+    #[doc(hidden)]
+    pub fn is_viewed(&self) -> bool {
+        self.conditions.viewed
     }
 
     /// Ends a build that cannot go on while [`inspecting`](Self::inspecting). The plan reports this
@@ -31,7 +38,7 @@ impl Builder<'_> {
 
     /// Says that the block has no CPU body. It is an error unless the block runs on a GPU.
     pub fn needs_gpu(&mut self) -> Result<()> {
-        let Conditions { arch, inspecting, gpu_elsewhere } = self.conditions;
+        let Conditions { arch, inspecting, gpu_elsewhere, .. } = self.conditions;
         let problem = |cause: &str| Problem::new(format!("it has only CUDA code, and {cause}"));
         if self.on_cpu {
             let problem = problem("is asked to run on the CPU").param("device");

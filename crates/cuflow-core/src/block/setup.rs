@@ -1,8 +1,10 @@
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cuflow_device::{GpuInfo, Kernel, Stream};
 
 use super::KernelCode;
+use crate::display::Display;
+use crate::sync::lock_plain;
 use crate::tally::{Tallies, Tally};
 use crate::team::Team;
 
@@ -15,6 +17,7 @@ pub struct Setup<'a> {
     pub(crate) batch: usize,
     pub(crate) team: &'a SharedTeam,
     pub(crate) tallies: &'a Tallies,
+    pub(crate) displays: &'a Mutex<Vec<Arc<dyn Display>>>,
 }
 
 impl Setup<'_> {
@@ -46,6 +49,12 @@ impl Setup<'_> {
     /// As [`tally`](Self::tally), for data that went missing. That is logged too, and may be fatal.
     pub fn loss(&self, name: &'static str) -> Tally {
         self.tallies.open(name, true)
+    }
+
+    /// Offers a chart to the run's viewers.
+    #[doc(hidden)]
+    pub fn show(&self, display: Arc<dyn Display>) {
+        lock_plain(self.displays).push(display);
     }
 
     pub(crate) fn team(&self) -> std::io::Result<Arc<Team>> {

@@ -37,6 +37,9 @@ pub struct Options {
     pub inspecting: bool,
     /// When inspecting on the CPU, makes a block that needs a GPU a caveat rather than an error.
     pub gpu_elsewhere: bool,
+    /// Whether plots are to be seen while it runs.
+    #[doc(hidden)]
+    pub viewed: bool,
     /// Overrides how many batches a ring holds. 0 gives the smallest ring that cannot deadlock.
     #[doc(hidden)]
     pub ring_batches: Option<usize>,
@@ -56,6 +59,7 @@ impl Default for Options {
             fail_on_loss: false,
             inspecting: false,
             gpu_elsewhere: false,
+            viewed: false,
             ring_batches: None,
             slots: None,
             quarantine: None,
@@ -78,8 +82,9 @@ pub struct Plan {
 }
 
 fn conditions(device: &Device, options: &Options) -> Conditions {
-    let Options { inspecting, gpu_elsewhere, .. } = *options;
-    Conditions { arch: device.info().gpu.as_ref().map(|gpu| gpu.arch), inspecting, gpu_elsewhere }
+    let Options { inspecting, gpu_elsewhere, viewed, .. } = *options;
+    let arch = device.info().gpu.as_ref().map(|gpu| gpu.arch);
+    Conditions { arch, inspecting, gpu_elsewhere, viewed }
 }
 
 impl Plan {

@@ -101,8 +101,9 @@ fn make_blocks(
             unreachable!("fusion leaves only opaque nodes");
         };
         let Ports { stream, batches, .. } = &ports[index];
-        let tallies = &counters[index].tallies;
-        let setup = Setup { stream, batch: batches.input as usize, team: &shared, tallies };
+        let Counters { tallies, displays, .. } = &*counters[index];
+        let batch = batches.input as usize;
+        let setup = Setup { stream, batch, team: &shared, tallies, displays };
         job[0].1 = Some(guarded(|| make(&setup)).with_context(|| cannot_start(&name)));
         anyhow::Ok(())
     })?;

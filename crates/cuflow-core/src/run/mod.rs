@@ -20,9 +20,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::app::{AppEnd, AppError, AppSink, AppSource, Endpoints, Role};
+use crate::display::Display;
 use crate::graph::Tuner;
 use crate::plan::{Plan, PlannedStage};
 use crate::problem::GraphError;
+use crate::sync::lock_plain;
 use crate::sync::thread::{self, JoinHandle};
 use crate::tally::TallyCount;
 use crate::value::Value;
@@ -197,6 +199,15 @@ impl Handle {
             Role::Source => AppEnd::Source(AppSource(exchange)),
             Role::Sink => AppEnd::Sink(AppSink(exchange)),
         })
+    }
+
+    /// The live charts of its plots, in the order of their stages.
+    #[doc(hidden)]
+    pub fn displays(&self) -> Vec<Arc<dyn Display>> {
+        self.stages
+            .iter()
+            .flat_map(|(_, counters)| lock_plain(&counters.displays).clone())
+            .collect()
     }
 
     /// How much each stage has done so far.

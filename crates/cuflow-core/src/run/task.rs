@@ -1,9 +1,9 @@
 //! A running node, and the loop of a thread that runs some.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
@@ -13,6 +13,7 @@ use super::mail::{Delivery, Mail, is_heard};
 use super::ports::{Offer, Ports, Shortage};
 use super::updates::Updates;
 use crate::block::{Batch, Block};
+use crate::display::Display;
 use crate::tally::Tallies;
 
 /// So that a flood of messages cannot starve the streams.
@@ -24,6 +25,7 @@ pub struct Counters {
     pub items: AtomicU64,
     pub batches: AtomicU64,
     pub tallies: Tallies,
+    pub displays: Mutex<Vec<Arc<dyn Display>>>,
 }
 
 pub struct Task {

@@ -94,7 +94,7 @@ pub fn describe(plan: &Plan, device: &Device) -> String {
     plan.caveats().iter().fold(text, |text, caveat| text + "\nnote: " + caveat)
 }
 
-fn to_json(plan: &Plan, device: &Device) -> Value {
+pub fn to_json(plan: &Plan, device: &Device) -> Value {
     let stages = &plan.stages();
     let stage = |stage: &PlannedStage| {
         let inputs = stage.inputs.iter().map(|input| json!({"edge": input.edge, "via": input.via}));

@@ -45,5 +45,6 @@ pub use value::{FromValue, Value};
 pub use {
     block::FileUse,
     display::{Display, Viewport},
+    graph::{Reach, Tuning},
     plan::{Slice, Slicing},
 };

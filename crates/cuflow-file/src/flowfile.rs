@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use cuflow_core::{Graph, GraphError, ParamContext, Site, Value};
+use cuflow_core::{Graph, GraphError, ParamContext, Site, Tuning, Value};
 
+use crate::controls::Knob;
 use crate::expr::Error;
 use crate::grc::{GrcFile, is_grc};
 use crate::load::{Flat, flatten};
@@ -87,6 +88,22 @@ impl Flowfile {
         let help = "`cuflow blocks TYPE` describes a block's ports and parameters";
         let help = error.help.as_deref().unwrap_or(help).into();
         Diagnostic::new(&Fault { message: error.message.clone(), help, places })
+    }
+
+    /// The names that a run knows its variables by.
+    pub(crate) fn variable_names(&self) -> Vec<String> {
+        match &self.format {
+            Format::Toml(flat) => flat.vars.iter().flat_map(|vars| vars.names_in_run()).collect(),
+            Format::Grc(file) => file.variable_names().map(String::from).collect(),
+        }
+    }
+
+    /// The variables that its author means to be adjusted or read, as they now are.
+    pub(crate) fn knobs(&self, tuning: &Tuning) -> Vec<Knob> {
+        match &self.format {
+            Format::Toml(flat) => flat.vars.iter().flat_map(|vars| vars.knobs(tuning)).collect(),
+            Format::Grc(file) => file.knobs(&tuning.variables),
+        }
     }
 
     fn flat(&self) -> Option<&Flat> {

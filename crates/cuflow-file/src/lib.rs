@@ -20,11 +20,13 @@
 
 mod block;
 mod connect;
+mod controls;
 mod diagnostic;
 mod document;
 mod expr;
 mod flowfile;
 mod grc;
+mod limits;
 mod load;
 mod options;
 mod parameter;
@@ -36,6 +38,8 @@ mod syntax;
 mod vars;
 mod wiring;
 
+#[doc(hidden)]
+pub use controls::{Control, Controls, Refusal, Widget};
 pub use diagnostic::Diagnostic;
 pub use flowfile::Flowfile;
 #[doc(hidden)]

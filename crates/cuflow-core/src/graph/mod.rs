@@ -21,6 +21,7 @@ pub use build::common_params;
 pub(crate) use expand::{Expansion, Sink, expand};
 pub(crate) use routes::Route;
 pub(crate) use tuner::Tuner;
+pub use tuner::{Reach, Tuning};
 
 /// What a parameter's closure may depend on.
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 //! Each block whose values change is built again. If its stages come out in the same form, their
 //! live values go to the run. A change is made whole or not at all.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -16,6 +16,7 @@ use crate::plan::{Link, Node};
 use crate::problem::{GraphError, Problem, Site};
 use crate::run::guarded;
 use crate::signal::Signal;
+use crate::sync::lock_plain;
 use crate::value::Value;
 
 const RESTART: &str = "stop the flowgraph, and start it with the new value";
@@ -87,6 +88,33 @@ struct State {
     built: Vec<Option<Built>>,
 }
 
+impl State {
+    fn output(&self, wire: &Wire) -> Option<Link> {
+        Some(self.built[wire.block].as_ref()?.outputs[wire.port].clone())
+    }
+}
+
+/// What a run's parameters now depend on, besides their own blocks' inputs.
+pub struct Tuning {
+    /// The variables that have been set, each with its latest value.
+    pub variables: Vec<(String, Value)>,
+    /// The signal at each output that a block observes.
+    pub observed: Vec<(String, Signal)>,
+}
+
+/// What a new value of a variable would do. Where it would do several things, the last counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// No parameter would change.
+    Nothing,
+    /// Live parameters would.
+    Live,
+    /// The variable, or a parameter, would not take it.
+    Unfit,
+    /// A parameter that is not live would change.
+    Fixed,
+}
+
 /// A change that is being worked out.
 #[derive(Default)]
 struct Draft {
@@ -106,7 +134,7 @@ impl Tuner {
 
     /// Each name is a variable or `block.parameter`.
     pub fn set(&self, values: Vec<(String, Value)>) -> Result<(), GraphError> {
-        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *lock_plain(&self.state);
         let mut draft = self.draft(values, state)?;
         for &index in &self.blueprint.wiring.order {
             let update = guarded(|| self.update(index, state, &mut draft));
@@ -118,6 +146,48 @@ impl Tuner {
         }
         self.changes.stage(draft.staged);
         Ok(())
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        let state = lock_plain(&self.state);
+        let Blueprint { graph, wiring, .. } = &self.blueprint;
+        let names = graph.blocks.iter().flat_map(|block| &block.observes);
+        let observed = names.zip(wiring.observed.iter().flatten());
+        let observed =
+            observed.filter_map(|(name, wire)| Some((name.clone(), state.output(wire)?.signal)));
+        Tuning { variables: state.variables.clone(), observed: observed.collect() }
+    }
+
+    /// Every `block.parameter` that [`set`](Self::set) knows, live or not.
+    pub fn parameter_names(&self) -> Vec<String> {
+        let state = lock_plain(&self.state);
+        let mut names = Vec::new();
+        for (block, built) in self.blueprint.graph.blocks.iter().zip(&state.built) {
+            for (param, value) in built.iter().flat_map(|built| &built.params) {
+                let entries = if let Value::Map(entries) = value { &entries[..] } else { &[] };
+                let own = entries.iter().map(|(entry, _)| &**entry).chain([*param]);
+                names.extend(own.map(|name| format!("{}.{name}", block.name)));
+            }
+        }
+        names
+    }
+
+    /// It only evaluates parameters: no block is built, so nothing can come of asking.
+    pub fn reach(&self, variable: &str, value: Value) -> Reach {
+        let state = lock_plain(&self.state);
+        let Ok(draft) = self.draft(vec![(variable.into(), value)], &state) else {
+            return Reach::Unfit;
+        };
+        let of_block = |(index, old): (usize, &Option<Built>)| {
+            let output = |wire: &Wire| state.output(wire);
+            let (_, surroundings) = self.blueprint.surround(index, output, &draft.variables)?;
+            let Ok(stated) = surroundings.evaluate() else {
+                return Some(Reach::Unfit);
+            };
+            let changed = changed_param(&surroundings, &old.as_ref()?.stated, &stated);
+            changed.map_or(Some(Reach::Fixed), |param| param.and(Some(Reach::Live)))
+        };
+        state.built.iter().enumerate().filter_map(of_block).max().unwrap_or(Reach::Nothing)
     }
 
     fn draft(&self, values: Vec<(String, Value)>, state: &State) -> Result<Draft, GraphError> {

@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 
 use crate::app::{AppEnd, AppError, AppSink, AppSource, Endpoints, Role};
 use crate::display::Display;
-use crate::graph::Tuner;
+use crate::graph::{Reach, Tuner, Tuning};
 use crate::plan::{Plan, PlannedStage};
 use crate::problem::GraphError;
 use crate::sync::lock_plain;
@@ -176,6 +176,24 @@ impl Handle {
     /// returned. If any block cannot take them, nothing changes.
     pub fn set(&self, name: &str, value: impl Into<Value>) -> Result<(), GraphError> {
         self.tuner.set(vec![(name.into(), value.into())])
+    }
+
+    /// What has been set so far.
+    #[doc(hidden)]
+    pub fn tuning(&self) -> Tuning {
+        self.tuner.tuning()
+    }
+
+    /// Every `block.parameter`, live or not.
+    #[doc(hidden)]
+    pub fn parameter_names(&self) -> Vec<String> {
+        self.tuner.parameter_names()
+    }
+
+    /// What [`set`](Self::set) would do with this value of a variable, which is not set.
+    #[doc(hidden)]
+    pub fn reach(&self, variable: &str, value: Value) -> Reach {
+        self.tuner.reach(variable, value)
     }
 
     /// Whether it has neither ended nor failed. Once it has, [`Run::wait`] returns promptly.

@@ -17,6 +17,7 @@ const MAX_LEVELS: usize = 14 * MAX_DEPTH;
 pub(crate) struct Budget {
     steps_left: usize,
     levels_left: usize,
+    is_overdrawn: bool,
     /// What the clock reads in this evaluation, if it may be read.
     pub(super) now: Option<Timestamp>,
 }
@@ -26,12 +27,18 @@ impl Budget {
         Self::of(MAX_STEPS)
     }
 
-    pub(super) fn of(steps: usize) -> Self {
-        Self { steps_left: steps, levels_left: MAX_LEVELS, now: None }
+    pub fn of(steps: usize) -> Self {
+        Self { steps_left: steps, levels_left: MAX_LEVELS, is_overdrawn: false, now: None }
+    }
+
+    /// Whether more was asked of it than it had.
+    pub fn is_overdrawn(&self) -> bool {
+        self.is_overdrawn
     }
 
     pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
         self.steps_left = self.steps_left.checked_sub(steps).ok_or_else(|| {
+            self.is_overdrawn = true;
             Error::new(
                 format!("evaluating this takes more than the limit of {MAX_STEPS} steps"),
                 "use shorter lists, or move repeated work out of the loop into a variable",

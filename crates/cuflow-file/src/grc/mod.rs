@@ -11,6 +11,7 @@ mod problems;
 mod scope;
 mod table;
 mod translate;
+mod widgets;
 mod yaml;
 
 use std::collections::HashMap;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cuflow_core::{Graph, Problem, Site, Value, suggest};
 
 use crate::LoadOptions;
+use crate::controls::Knob;
 use crate::expr::{Budget, Error, Object};
 use crate::source::{Fault, Place, Source};
 use crate::vars::{conform, interpret};
@@ -73,6 +75,10 @@ pub(crate) struct GrcFile {
 type Answer = (Vec<(String, Value)>, Arc<Translation>);
 
 impl Reader {
+    fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.document.blocks.iter().filter(|block| is_variable(block)).map(|block| &*block.name)
+    }
+
     fn overrides<'a>(&'a self, sets: &'a Sets) -> Result<HashMap<&'a str, Override<'a>>, Error> {
         let from_text = |text: &'a str| -> Override<'a> {
             Box::new(move |own| interpret(text, &own, &mut Budget::new()))
@@ -87,7 +93,7 @@ impl Reader {
             ),
         });
         let overrides: HashMap<_, _> = options.chain(live).collect();
-        let names = || self.document.blocks.iter().filter(|b| is_variable(b)).map(|b| &*b.name);
+        let names = || self.variable_names();
         match overrides.keys().find(|name| names().all(|known| known != **name)) {
             Some(name) => Err(Error::new(
                 format!("there is no variable `{name}` to set"),
@@ -187,6 +193,17 @@ impl GrcFile {
         let file = self.clone();
         graph.lenient().variables(move |sets| Ok(file.translation(sets).map(drop)?));
         graph
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.reader.variable_names()
+    }
+
+    pub fn knobs(&self, sets: &Sets) -> Vec<Knob> {
+        // What cannot be evaluated is left out, and is no fault of the run's.
+        let unheard = Problems::default();
+        let overrides = self.reader.overrides(sets).unwrap_or_default();
+        widgets::knobs(&Variables::new(&self.reader.document, overrides, &unheard))
     }
 
     pub fn source(&self) -> &Arc<Source> {

@@ -179,8 +179,7 @@ impl Params<'_, '_> {
     fn written(&self, name: &str) -> Option<(&str, &Span)> {
         let old_names = self.row.renamed.iter().filter(|(_, new)| *new == name);
         let mut names = [name].into_iter().chain(old_names.map(|(old, _)| &**old));
-        let Row { words, values, texts, .. } = self.row;
-        let default = [words, values, texts].into_iter().find_map(|table| table.get(name))?;
+        let default = self.row.parameters().into_iter().find_map(|table| table.get(name))?;
         let given = names.find_map(|name| self.block.param(name));
         Some(given.map_or((default, &self.block.span), |given| (&given.text, &given.span)))
     }
@@ -195,8 +194,10 @@ impl Params<'_, '_> {
             return Some(Ok(Object::str(text.trim().trim_matches(['"', '\'']))));
         }
         let is_text = match &self.row.text_when {
-            Some(condition) => self.holds(condition).unwrap_or(false),
-            None => self.row.texts.contains_key(name),
+            Some(condition) if self.row.typed.contains_key(name) => {
+                self.holds(condition).unwrap_or(false)
+            }
+            _ => self.row.texts.contains_key(name),
         };
         let value = match is_text.then(|| self.variables.evaluate_text(text)) {
             // A display's label may look like code, and can do no harm.

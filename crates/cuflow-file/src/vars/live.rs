@@ -84,8 +84,12 @@ impl Vars {
         self.index.get(name).copied()
     }
 
-    fn name_in_run(&self, name: &str) -> String {
+    pub(super) fn name_in_run(&self, name: &str) -> String {
         self.source.used.as_ref().map_or(name.into(), |used| format!("{}.{name}", used.block))
+    }
+
+    pub fn names_in_run(&self) -> impl Iterator<Item = String> {
+        self.names().map(|name| self.name_in_run(name))
     }
 
     fn check_shape(&self, values: &Values) -> Result<(), Problem> {
@@ -110,8 +114,7 @@ impl Vars {
 pub(crate) fn check_set(files: &[Arc<Vars>], sets: &Sets) -> Result<(), Problem> {
     let is_known = |name: &str| files.iter().any(|vars| vars.find(name).is_some());
     if let Some((name, _)) = sets.iter().find(|(name, _)| !is_known(name)) {
-        let known = files.iter().flat_map(|vars| vars.names().map(|name| vars.name_in_run(name)));
-        let mut known: Vec<String> = known.collect();
+        let mut known: Vec<String> = files.iter().flat_map(|vars| vars.names_in_run()).collect();
         known.sort_unstable();
         let help = match known.is_empty() {
             true => "the flowgraph has none; name a parameter as `block.parameter`".into(),

@@ -4,6 +4,7 @@
 //! get them during planning, and any may get a new one during the run.
 
 mod declaration;
+mod describe;
 mod live;
 mod order;
 mod overrides;
@@ -22,7 +23,7 @@ use crate::source::{Fault, Source};
 use declaration::Declaration;
 use live::Cache;
 pub(crate) use live::check_set;
-pub(crate) use overrides::{conform, interpret};
+pub(crate) use overrides::{conform, constant, interpret};
 use scope::INPUT_NAMES;
 pub(crate) use scope::{AUTO, Input, Names, Shaping};
 use variable::{Given, Variable};

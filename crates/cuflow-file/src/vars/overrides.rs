@@ -15,8 +15,13 @@ pub(crate) fn interpret(text: &str, default: &Object, budget: &mut Budget) -> Re
             Object::list(text.split(',').map(Object::str).collect())
         }
         Object::None => Ok(guess(text, budget)),
-        _ => conform(Expr::parse(text)?.evaluate(&NoVariables, budget)?, default, budget),
+        _ => conform(constant(text, budget)?, default, budget),
     }
+}
+
+/// The value of an expression that uses no variables.
+pub(crate) fn constant(text: &str, budget: &mut Budget) -> Result<Object> {
+    Expr::parse(text)?.evaluate(&NoVariables, budget)
 }
 
 /// `value`, as the type of `default`.

@@ -71,8 +71,8 @@ impl Variable {
         let Self { declaration, example, .. } = self;
         let (name, source) = (&declaration.name, &own.vars.source);
         let here = source.place(declaration.span.clone());
-        let bounds = declaration.bounds(own, budget).map_err(|error| here.fault(error))?;
-        let within = |value| declaration.within(value, bounds);
+        let limits = declaration.limits(own, budget).map_err(|error| here.fault(error))?;
+        let within = |value| declaration.within(value, &limits);
         let prefixed = |prefix: String, error: Error| {
             Error::new(format!("{prefix}: {}", error.message), error.help)
         };

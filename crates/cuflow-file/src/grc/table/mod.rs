@@ -45,7 +45,8 @@ pub struct Row {
     pub words: Strings,
     pub values: Strings,
     pub texts: Strings,
-    /// When this holds, its `values` are read as `texts` are.
+    /// Parameters that are read as `texts` are when `text_when` holds, and otherwise as `values`.
+    pub typed: Strings,
     pub text_when: Option<String>,
     ignores: Vec<String>,
     pub renamed: Strings,
@@ -61,6 +62,9 @@ pub struct Row {
     /// Whether it is a wire from its one input to all its outputs.
     pub fans_out: bool,
     pub variable: Option<String>,
+    /// For a variable with a control: its `kind`, `label`, `min`, `max`, `step`, `is_integer`,
+    /// `choices` and their `labels`, as far as it has them.
+    pub widget: Strings,
     /// What it talks to: "a radio", say. Where no `chain` serves, it must be replaced.
     pub outside: Option<String>,
     /// Its parameter that names a file to read, or to write.
@@ -78,13 +82,18 @@ impl Row {
         self.variable.is_none() && self.ignores == ["*"]
     }
 
+    /// Its parameters of each sort, with their defaults.
+    pub fn parameters(&self) -> [&Strings; 4] {
+        [&self.words, &self.values, &self.texts, &self.typed]
+    }
+
     pub fn knows(&self, param: &str) -> bool {
         let matches = |pattern: &String| match pattern.strip_suffix('*') {
             Some(start) => param.starts_with(start),
             None => pattern == param,
         };
-        let tables = [&self.words, &self.values, &self.texts, &self.renamed];
-        tables.iter().any(|table| table.contains_key(param))
+        let mut tables = self.parameters().into_iter().chain([&self.renamed]);
+        tables.any(|table| table.contains_key(param))
             || ALWAYS_IGNORED.contains(&param)
             || self.ignores.iter().any(matches)
     }

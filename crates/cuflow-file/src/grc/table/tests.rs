@@ -3,8 +3,8 @@ use crate::expr::{Expr, Imports};
 
 fn expressions(row: &Row) -> impl Iterator<Item = &String> {
     let links = row.chain.iter().flatten().filter(|(key, _)| *key != "type");
-    let tables = [&row.derived, &row.refuses, &row.warns, &row.carries].into_iter().flatten();
-    let tables = links.chain(tables).map(|(_, text)| text);
+    let tables = [&row.derived, &row.refuses, &row.warns, &row.carries, &row.widget];
+    let tables = links.chain(tables.into_iter().flatten()).map(|(_, text)| text);
     tables.chain(&row.lanes).chain(&row.variable).chain(&row.text_when)
 }
 
@@ -19,11 +19,8 @@ fn every_row_uses_all_that_it_declares_and_nothing_else() {
                 expr.free_names().iter().map(|(name, _)| name.trim_end_matches('_').into()),
             );
         }
-        let declared = || {
-            [&row.words, &row.values, &row.texts, &row.derived]
-                .into_iter()
-                .flat_map(|table| table.keys())
-        };
+        let declared =
+            || row.parameters().into_iter().chain([&row.derived]).flat_map(|table| table.keys());
         for name in
             used.iter().filter(|name| !["id", "lane", "name", "pi"].contains(&name.as_str()))
         {

@@ -45,5 +45,7 @@ pub use value::{FromValue, Value};
 pub use {
     block::FileUse,
     display::{Display, Viewport},
-    plan::{Slice, Slicing},
+    graph::is_same_file,
+    plan::{Measure, Slice, Slicing},
+    run::{Arrow, EdgeUsage, Span, StageUsage, Trace, Usage},
 };

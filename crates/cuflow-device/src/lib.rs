@@ -1,8 +1,8 @@
 //! Streams, events, memory and kernels for cuflow.
 //!
 //! A [`Device`] is a [`Backend`](backend::Backend) behind owning handles. CUDA and the CPU are
-//! back ends; the checker and the timeline are layers over another back end. Every driver call
-//! and every mapping in cuflow is in this crate.
+//! back ends; the checker is a layer over either. Every driver call and every mapping in cuflow
+//! is in this crate.
 
 pub mod backend;
 mod bridge;
@@ -16,7 +16,6 @@ mod kernel;
 mod memory;
 mod readback;
 mod stream;
-mod timeline;
 
 pub use bridge::Bridge;
 pub use device::{Device, DeviceInfo, GpuInfo};
@@ -25,4 +24,3 @@ pub use kernel::{FftPlan, Kernel, KernelArg, KernelSource, LaunchShape};
 pub use memory::{DeviceBuffer, DeviceSlice, Memory, Ring};
 pub use readback::Readback;
 pub use stream::{Event, Stream};
-pub use timeline::{Activity, Span, Timeline};

@@ -25,6 +25,7 @@ mod command;
 #[path = "../../../tests/compile_fail.rs"]
 mod compile_fail;
 mod harness;
+mod statistics;
 
 pub use anyhow;
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use cuflow_device::{DeviceSlice, Event, Stream};
 
-use crate::run::{Input, Outbox, Output, Ports, Seat, quarantine};
+use crate::run::{Input, Outbox, Output, Ports, Seat, Stopwatch, quarantine};
 use crate::tag::Tag;
 
 /// Proof that a batch was completed by the rules. Only the methods that complete one make it.
@@ -48,17 +48,25 @@ impl<'a> Batch<'a> {
     /// Orders the block's work after `DEV_READY` of what it reads, and after `READ_DONE` of what it
     /// overwrites. A GPU block's stream does the waiting; a host block waits here.
     pub fn wait_for_work(self) -> Result<Work<'a>> {
-        let Ports { stream, inputs, outputs, .. } = &mut *self.ports;
-        let wait = |event: &Event| match stream.is_host() {
-            true => self.seat.await_device(|| stream.sees_complete(event)),
-            false => Ok(stream.wait(event)?),
+        let items = self.ports.items();
+        let Ports { stream, inputs, outputs, stopwatch, .. } = &mut *self.ports;
+        let mut wait = |event: &Event, record| {
+            stopwatch.iter_mut().for_each(|stopwatch| stopwatch.note_wait(record));
+            if !stream.is_host() {
+                return Ok(stream.wait(event)?);
+            }
+            stopwatch.iter().for_each(Stopwatch::pause);
+            let awaited = self.seat.await_device(|| stream.sees_complete(event));
+            stopwatch.iter().for_each(Stopwatch::resume);
+            awaited
         };
         for input in inputs {
-            input.reader.wait_for_work(stream, input.offered * input.item_size, &wait)?;
+            input.reader.wait_for_work(stream, input.offered * input.item_size, &mut wait)?;
         }
         for output in outputs {
-            output.writer.wait_for_work(stream, output.offered * output.item_size, &wait)?;
+            output.writer.wait_for_work(stream, output.offered * output.item_size, &mut wait)?;
         }
+        stopwatch.iter_mut().try_for_each(|stopwatch| stopwatch.open(stream, items))?;
         quarantine::admit(self.ports)?;
         Ok(Work(self))
     }
@@ -279,14 +287,19 @@ impl Work<'_> {
         }
         quarantine::release(self.0.ports)?;
         self.0.ports.send_tags()?;
-        let Ports { stream, inputs, outputs, .. } = self.0.ports;
+        let Ports { stream, inputs, outputs, stopwatch, .. } = self.0.ports;
+        stopwatch.iter_mut().try_for_each(|stopwatch| stopwatch.close(stream))?;
         stream.close()?;
-        for output in outputs {
+        for output in outputs.iter_mut() {
             output.writer.mark_work_done(stream, output.produced * output.item_size)?;
         }
-        for input in inputs {
+        for input in inputs.iter_mut() {
             let size = input.item_size;
             input.reader.mark_work_done(stream, input.offered * size, input.consumed * size)?;
+        }
+        if let Some(stopwatch) = stopwatch {
+            let read_done = inputs.iter().map(|input| input.reader.last_record());
+            stopwatch.hand_in(read_done.chain(outputs.iter().map(|out| out.writer.last_record())));
         }
         Ok(Done(()))
     }

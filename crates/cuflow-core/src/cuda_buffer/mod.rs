@@ -6,6 +6,7 @@
 //! Each event is recorded by one stream, which numbers its records. Since a stream is FIFO,
 //! waiting for record `n` covers all before it, and waits that this makes redundant are skipped.
 
+mod level;
 mod reader;
 mod view;
 mod writer;
@@ -24,7 +25,22 @@ pub use writer::Writer;
 const ALIGNMENT: u64 = 256;
 
 /// Makes a block wait for an event: on its stream, or for a host block, to completion (rule 7).
-pub type Wait<'a> = &'a dyn Fn(&Event) -> anyhow::Result<()>;
+pub type Wait<'a> = &'a mut dyn FnMut(&Event, Record) -> anyhow::Result<()>;
+
+/// Names one record of a ring's events, among all those of a run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Record {
+    ring: usize,
+    /// Whose `READ_DONE` it is, unless it is a `DEV_READY`.
+    reader: Option<usize>,
+    number: u64,
+}
+
+impl Record {
+    pub fn event_name(self) -> &'static str {
+        if self.reader.is_some() { "READ_DONE" } else { "DEV_READY" }
+    }
+}
 
 pub struct Layout<'a> {
     pub edge: &'a str,
@@ -108,6 +124,10 @@ impl CudaBuffer {
         let writer = Writer::new(buffer.clone(), origin - history, readers.len());
         let readers = layout.readers.into_iter().enumerate();
         Ok((writer, readers.map(|(id, layout)| Reader::new(buffer.clone(), id, layout)).collect()))
+    }
+
+    fn record(&self, reader: Option<usize>, number: u64) -> Record {
+        Record { ring: std::ptr::from_ref(self).addr(), reader, number }
     }
 
     fn cursors(&self) -> MutexGuard<'_, Cursors> {

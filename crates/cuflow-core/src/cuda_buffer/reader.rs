@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use cuflow_device::{DeviceSlice, Result, Stream};
 
-use super::{CudaBuffer, ReaderLayout, View, Wait};
+use super::{CudaBuffer, ReaderLayout, Record, View, Wait};
 
 /// One reader's end of a [`CudaBuffer`]. Amounts are bytes.
 pub struct Reader {
@@ -74,7 +74,7 @@ impl Reader {
         if let Some((index, record)) = newest.filter(|(_, record)| *record > self.awaited)
             && let Some(dev_ready) = &self.buffer.events[index].dev_ready
         {
-            wait(dev_ready)?;
+            wait(dev_ready, self.buffer.record(None, record))?;
             self.awaited = record;
         }
         Ok(stream.open(&self.buffer.ring, window, false)?)
@@ -102,6 +102,10 @@ impl Reader {
         }
         self.consume(consumed);
         Ok(())
+    }
+
+    pub fn last_record(&self) -> Record {
+        self.buffer.record(Some(self.id), self.records)
     }
 
     /// Moves on over bytes that are recorded as read, or were never touched.

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use cuflow_device::{DeviceSlice, Event, Result, Stream};
 
-use super::{CudaBuffer, SlotEvents, Wait};
+use super::{CudaBuffer, Record, SlotEvents, Wait};
 
 /// The writer's end of a [`CudaBuffer`]. Amounts are bytes.
 pub struct Writer {
@@ -149,7 +149,7 @@ impl Writer {
             if let Some((record, index)) = latest.filter(|(record, _)| record > awaited)
                 && let Some(read_done) = &self.buffer.events[index].read_done[reader]
             {
-                wait(read_done)?;
+                wait(read_done, self.buffer.record(Some(reader), record))?;
                 *awaited = record;
             }
         }
@@ -167,6 +167,10 @@ impl Writer {
         }
         self.publish(index, record, produced);
         Ok(())
+    }
+
+    pub fn last_record(&self) -> Record {
+        self.buffer.record(None, self.records)
     }
 
     /// Produces bytes that were not touched, and so need no record.

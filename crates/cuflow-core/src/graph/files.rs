@@ -61,6 +61,11 @@ fn clash(
     })
 }
 
+/// Whether writing to one path would spoil the other.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    file_identity(a).is_some_and(|a| file_identity(b) == Some(a))
+}
+
 /// Of a regular file, or one yet to be made.
 fn file_identity(path: &Path) -> Option<Identity> {
     if let Ok(file) = path.metadata() {

@@ -37,6 +37,9 @@ pub struct Options {
     pub inspecting: bool,
     /// When inspecting on the CPU, makes a block that needs a GPU a caveat rather than an error.
     pub gpu_elsewhere: bool,
+    /// What to time.
+    #[doc(hidden)]
+    pub measure: Measure,
     /// Whether plots are to be seen while it runs.
     #[doc(hidden)]
     pub viewed: bool,
@@ -51,6 +54,17 @@ pub struct Options {
     pub quarantine: Option<(String, u8)>,
 }
 
+/// How closely a run is timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Measure {
+    /// Not at all.
+    Nothing,
+    /// Enough for [`Handle::usage`](crate::Handle::usage).
+    Usage,
+    /// That, and every batch at the start, for [`Handle::take_trace`](crate::Handle::take_trace).
+    Trace,
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -59,6 +73,7 @@ impl Default for Options {
             fail_on_loss: false,
             inspecting: false,
             gpu_elsewhere: false,
+            measure: Measure::Nothing,
             viewed: false,
             ring_batches: None,
             slots: None,
@@ -77,6 +92,7 @@ pub struct Plan {
     pub(crate) tuner: Arc<Tuner>,
     pub(crate) quarantine: Option<(String, u8)>,
     pub(crate) fail_on_loss: bool,
+    pub(crate) measure: Measure,
     caveats: Vec<String>,
     files: Vec<FileUse>,
 }
@@ -115,6 +131,7 @@ impl Plan {
             tuner,
             quarantine: options.quarantine.clone(),
             fail_on_loss: options.fail_on_loss,
+            measure: options.measure,
             caveats,
             files,
         };

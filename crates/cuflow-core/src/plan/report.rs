@@ -37,6 +37,8 @@ pub struct PlannedStage {
     pub boundary: Option<String>,
     /// Whether it is an `app_source` or an `app_sink`, which waits for the program.
     pub is_app: bool,
+    /// Whether it keeps to a clock, as a radio or a throttle does.
+    pub is_real_time: bool,
 }
 
 /// One input of a [`PlannedStage`].
@@ -101,6 +103,7 @@ impl Plan {
             posts: posts.map(|route| route.names.clone()).collect(),
             boundary: node.boundary.clone(),
             is_app: node.stage.exchange.is_some(),
+            is_real_time: node.stage.hints.most_items.is_some(),
         }
     }
 }

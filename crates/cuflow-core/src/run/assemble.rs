@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cuflow_device::Stream;
+use cuflow_device::cuda::ProfilerLabel;
 
 use super::mail::Mail;
 use super::ports::{Input, Output, Ports};
@@ -51,7 +52,8 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
     };
     let traits = |(index, node): (usize, &Node)| {
         let updates = Updates::new(&plan.tuner, node);
-        (neighbours((index, node)), updates, node.stage.hints.driven_by_messages)
+        let label = ProfilerLabel::new(&node.name);
+        (neighbours((index, node)), updates, label, node.stage.hints.driven_by_messages)
     };
     let traits: Vec<_> = plan.nodes.iter().enumerate().map(traits).collect();
     let has_messages = !plan.routes.is_empty();
@@ -63,7 +65,7 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
     let blocks = make_blocks(plan, &ports, &counters)?;
     let parts = ports.into_iter().zip(blocks).zip(traits).zip(mail).enumerate();
     let tasks = parts.map(|(node, (((mut ports, block), traits), mail))| {
-        let (neighbours, updates, driven_by_messages) = traits;
+        let (neighbours, updates, label, driven_by_messages) = traits;
         ports.outbox = mail.outbox.clone();
         Task {
             node,
@@ -71,6 +73,7 @@ pub fn assemble(plan: Plan, threads: &[usize], mail: Vec<Mail>) -> Result<Vec<Ta
             block,
             neighbours,
             counters: counters[node].clone(),
+            label,
             shortage: None,
             updates,
             mail,

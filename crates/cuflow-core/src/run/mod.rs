@@ -5,6 +5,7 @@ mod assemble;
 mod control;
 mod explain;
 mod mail;
+mod measure;
 #[cfg(test)]
 mod model_tests;
 mod ports;
@@ -22,17 +23,20 @@ use anyhow::{Context, Result};
 use crate::app::{AppEnd, AppError, AppSink, AppSource, Endpoints, Role};
 use crate::display::Display;
 use crate::graph::Tuner;
-use crate::plan::{Plan, PlannedStage};
+use crate::plan::{Measure, Plan, PlannedStage};
 use crate::problem::GraphError;
 use crate::sync::lock_plain;
 use crate::sync::thread::{self, JoinHandle};
 use crate::tally::TallyCount;
 use crate::value::Value;
 use control::Failure;
+use measure::{Measuring, Readings};
 use task::{Counters, Task, drive};
 
 pub(crate) use control::{Control, Seat};
 pub use mail::Outbox;
+pub(crate) use measure::Stopwatch;
+pub use measure::{Arrow, EdgeUsage, Span, StageUsage, Trace, Usage};
 pub(crate) use ports::{Input, Output, Ports};
 pub(crate) use task::guarded;
 
@@ -41,6 +45,7 @@ pub struct Run {
     handle: Handle,
     threads: Vec<JoinHandle<(Vec<Task>, Instant)>>,
     started: Instant,
+    measuring: Option<Measuring>,
 }
 
 /// Watches, tunes or stops a [`Run`] from any thread.
@@ -50,6 +55,7 @@ pub struct Handle {
     tuner: Arc<Tuner>,
     endpoints: Arc<Endpoints>,
     stages: Arc<[(PlannedStage, Arc<Counters>)]>,
+    readings: Arc<Readings>,
 }
 
 /// How much one stage has done.
@@ -96,7 +102,14 @@ impl Run {
             node.stage.exchange.clone().inspect(|exchange| exchange.attach(&control, *thread))
         });
         let endpoints = Arc::new(Endpoints::new(exchanges));
+        let (device, measure) = (plan.device.clone(), plan.measure);
         let mut tasks = assemble::assemble(plan, &seating, mail)?;
+        let readings = Arc::<Readings>::default();
+        let measuring = (measure != Measure::Nothing).then(|| {
+            let traces = measure == Measure::Trace;
+            Measuring::start(&device, &mut tasks, &stages, traces, readings.clone())
+        });
+        let measuring = measuring.transpose().context("the run cannot be measured")?;
         for (task, stage) in tasks.iter_mut().zip(&stages) {
             task.start().with_context(|| assemble::cannot_start(&stage.name))?;
         }
@@ -106,9 +119,10 @@ impl Run {
         let mut shares: Vec<Vec<Task>> = seats.iter().map(|_| Vec::new()).collect();
         tasks.into_iter().for_each(|task| shares[seating[task.node]].push(task));
         let mut run = Self {
-            handle: Handle { control, tuner, endpoints, stages },
+            handle: Handle { control, tuner, endpoints, stages, readings },
             threads: Vec::new(),
             started: Instant::now(),
+            measuring,
         };
         for (mut tasks, seat) in shares.into_iter().zip(seats) {
             let (node, lone) = (tasks[0].node, tasks.len() == 1);
@@ -143,6 +157,7 @@ impl Run {
             tasks.extend(own);
             ended = ended.max(at);
         }
+        self.measuring = None;
         tasks.sort_by_key(|task| task.node);
         let stages = self.handle.counts();
         match self.handle.control.take_failure() {
@@ -199,6 +214,18 @@ impl Handle {
             Role::Source => AppEnd::Source(AppSource(exchange)),
             Role::Sink => AppEnd::Sink(AppSink(exchange)),
         })
+    }
+
+    /// Where the time has gone so far, if the run is [measured](crate::Options::measure).
+    #[doc(hidden)]
+    pub fn usage(&self) -> Option<Usage> {
+        lock_plain(&self.readings.usage).clone()
+    }
+
+    /// The trace of a run that has been waited for, if one was asked for.
+    #[doc(hidden)]
+    pub fn take_trace(&self) -> Option<Trace> {
+        lock_plain(&self.readings.trace).take()
     }
 
     /// The live charts of its plots, in the order of their stages.

@@ -3,6 +3,7 @@
 use cuflow_device::{DeviceSlice, Stream};
 
 use super::mail::Outbox;
+use super::measure::Stopwatch;
 use super::quarantine::Quarantine;
 use super::tags::{TagReader, TagWriter, forward};
 use crate::block::{Rate, Stage, TagRule};
@@ -106,6 +107,7 @@ pub struct Ports {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
     pub outbox: Outbox,
+    pub stopwatch: Option<Stopwatch>,
     pub rate: Rate,
     tag_rule: TagRule,
     pub batches: Batches,
@@ -131,6 +133,7 @@ impl Ports {
             inputs,
             outputs: Vec::new(),
             outbox: Outbox::default(),
+            stopwatch: None,
             rate: stage.rate,
             tag_rule: stage.tags,
             batches,
@@ -142,6 +145,10 @@ impl Ports {
             updated: false,
             refused: None,
         }
+    }
+
+    pub fn has_streams(&self) -> bool {
+        !self.inputs.is_empty() || !self.outputs.is_empty()
     }
 
     /// Has the streams count from these items. The rings' own positions still start at 0.

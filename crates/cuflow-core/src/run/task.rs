@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
+use cuflow_device::cuda::ProfilerLabel;
 
 use super::control::{Failure, Lull, Seat};
 use super::mail::{Delivery, Mail, is_heard};
+use super::measure::Stopwatch;
 use super::ports::{Offer, Ports, Shortage};
 use super::updates::Updates;
 use crate::block::{Batch, Block};
@@ -36,6 +38,7 @@ pub struct Task {
     /// The other threads that run its neighbours.
     pub neighbours: Vec<usize>,
     pub counters: Arc<Counters>,
+    pub label: Option<ProfilerLabel>,
     pub shortage: Option<Shortage>,
     pub updates: Updates,
     pub mail: Mail,
@@ -104,7 +107,9 @@ impl Task {
             match inbox.take(&seat.control) {
                 Delivery::Letter(port, message) => {
                     self.updates.apply(&mut self.ports);
+                    self.ports.stopwatch.iter().for_each(Stopwatch::resume);
                     self.block.message(port, message, &self.ports.outbox)?;
+                    self.ports.stopwatch.iter().for_each(Stopwatch::pause);
                     self.ports.offer_again();
                     taken += 1;
                 }
@@ -154,7 +159,7 @@ impl Task {
                     }
                 }
                 self.updates.apply(&mut self.ports);
-                let _done = self.block.work(Batch { ports: &mut self.ports, seat })?;
+                self.work(seat)?;
                 self.ports.advance();
                 self.counters.items.store(self.ports.index, Relaxed);
                 self.counters.batches.fetch_add(1, Relaxed);
@@ -170,6 +175,16 @@ impl Task {
         Ok(Step::Advanced)
     }
 
+    fn work(&mut self, seat: &Seat) -> Result<()> {
+        let _range = self.label.as_ref().map(ProfilerLabel::enter);
+        // With no streams, all that it does here is wait until a message is due.
+        let is_timed = self.ports.has_streams();
+        self.ports.stopwatch.iter().filter(|_| is_timed).for_each(Stopwatch::resume);
+        let done = self.block.work(Batch { ports: &mut self.ports, seat });
+        self.ports.stopwatch.iter().for_each(Stopwatch::pause);
+        done.map(drop)
+    }
+
     fn end_streams(&mut self, seat: &Seat) -> Result<()> {
         self.ports.close();
         (self.streaming, self.shortage) = (false, None);
@@ -183,7 +198,7 @@ impl Task {
         if self.driven_by_messages && !self.has_lulled(seat, Lull::First) {
             self.mail.inbox = None;
         }
-        if !self.ports.inputs.is_empty() || !self.ports.outputs.is_empty() {
+        if self.ports.has_streams() {
             self.mail.working.store(false, SeqCst);
         }
         if self.has_messages {

@@ -1,4 +1,4 @@
-//! Finds NVRTC and cuFFT in a toolkit, a conda environment or NVIDIA's wheels.
+//! Finds NVRTC, cuFFT and NVTX in a toolkit, a conda environment or NVIDIA's wheels.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -41,6 +41,8 @@ pub enum CudaLibrary {
     Nvrtc,
     /// The FFT library.
     Cufft,
+    /// What gives names to a profiler.
+    Nvtx,
 }
 
 /// Where a library is.
@@ -58,6 +60,7 @@ impl CudaLibrary {
         match self {
             Self::Nvrtc => "NVRTC",
             Self::Cufft => "cuFFT",
+            Self::Nvtx => "NVTX",
         }
     }
 
@@ -66,6 +69,8 @@ impl CudaLibrary {
         match self {
             Self::Nvrtc => format!("libnvrtc.so.{cuda}"),
             Self::Cufft => format!("libcufft.so.{}", cuda - 1),
+            Self::Nvtx if cuda == OLDEST_CUDA => "libnvToolsExt.so.1".into(),
+            Self::Nvtx => "libnvtx3interop.so.1".into(),
         }
     }
 
@@ -73,10 +78,11 @@ impl CudaLibrary {
         let wheel = match self {
             Self::Nvrtc => "nvidia-cuda-nvrtc",
             Self::Cufft => "nvidia-cufft",
+            Self::Nvtx => "nvidia-nvtx",
         };
         let wheel = match (self, cuda) {
             (_, OLDEST_CUDA) => format!("{wheel}-cu12"),
-            (Self::Nvrtc, _) => format!("'{wheel}=={cuda}.*'"),
+            (Self::Nvrtc | Self::Nvtx, _) => format!("'{wheel}=={cuda}.*'"),
             (Self::Cufft, _) => format!("'{wheel}=={}.*'", cuda - 1),
         };
         // A folder each, since pip will not add to a package folder that `--target` already has.
@@ -121,11 +127,13 @@ impl CudaLibrary {
         // It asks for this by bare name later, which fails in a folder that the loader does not
         // search, unless it is loaded already.
         let companion = match self {
-            Self::Nvrtc => format!("libnvrtc-builtins.so.{}.*", found.cuda),
-            Self::Cufft => format!("libnvJitLink.so.{}", found.cuda),
+            Self::Nvrtc => Some(format!("libnvrtc-builtins.so.{}.*", found.cuda)),
+            Self::Cufft => Some(format!("libnvJitLink.so.{}", found.cuda)),
+            Self::Nvtx => None,
         };
         let folder = found.path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        for path in folder.into_iter().flat_map(|folder| matches(folder, Path::new(&companion))) {
+        let pattern = folder.zip(companion.as_ref()).into_iter();
+        for path in pattern.flat_map(|(folder, name)| matches(folder, Path::new(name))) {
             // SAFETY: NVIDIA's libraries are safe to load.
             std::mem::forget(unsafe { Library::new(&path) });
         }

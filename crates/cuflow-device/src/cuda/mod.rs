@@ -5,6 +5,7 @@ mod cufft;
 mod driver;
 mod libraries;
 mod nvrtc;
+mod nvtx;
 mod rings;
 
 use std::ffi::c_void;
@@ -23,6 +24,7 @@ use driver::{Doing, output};
 pub use cache::{cache_directory, cubin};
 pub use libraries::{CudaLibrary, Found, search_first};
 pub use nvrtc::compile;
+pub use nvtx::{ProfilerLabel, ProfilerRange};
 
 /// The oldest compute capability that cuflow runs on.
 pub const OLDEST_ARCH: u32 = 75;
@@ -233,13 +235,18 @@ impl Backend for Cuda {
         let handle = match resource {
             // `cust::stream::Stream::new` drops the non-blocking flag. CUDA's priorities run
             // downwards, and it clamps them to the card's range.
-            Resource::Stream { priority, .. } => {
-                output(null_mut(), "creating a stream", |stream| {
+            Resource::Stream { owner, priority } => {
+                let stream = output(null_mut(), "creating a stream", |stream| {
                     // SAFETY: the driver writes one handle.
                     unsafe {
                         sys::cuStreamCreateWithPriority(stream, STREAM_NON_BLOCKING, -priority)
                     }
-                })? as u64
+                })? as u64;
+                if let Some(label) = ProfilerLabel::new(owner) {
+                    // SAFETY: it has just been made.
+                    unsafe { label.name_stream(stream) };
+                }
+                stream
             }
             Resource::HostStream { .. } => Handle::token().0,
             Resource::Event(role) => output(null_mut(), "creating an event", |event| {
@@ -357,7 +364,7 @@ impl Backend for Cuda {
                     let ms = output(0.0, what, |ms| {
                         sys::cuEventElapsedTime(ms, from.0 as _, to.0 as _)
                     })?;
-                    (f64::from(ms) * 1e6) as i64
+                    (f64::from(ms) * 1e6).round() as i64
                 }
                 Question::MaxThreads(kernel) => {
                     let most = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use cuflow_core::{Device, Dtype, Graph, Options, Plan, Registry, Team};
+use cuflow_core::{Device, Dtype, Graph, Handle, Options, Plan, Registry, Team};
 use cuflow_reference::{Step, Wave, rms};
 
 use super::app;
@@ -34,6 +34,7 @@ pub struct Timing {
     /// Processors kept busy, on average.
     pub cores: f64,
     pub round_trips: Vec<Duration>,
+    pub handle: Handle,
 }
 
 /// The reference for both ends of a chain's output.
@@ -115,9 +116,9 @@ impl Chain {
         probe.noise.get_or_init(|| expected.noise);
         let kept = expected.ends[0].values.len();
         let run = self.plan(device, &probe, kept)?.start()?;
-        let before = process_time();
+        let (before, handle) = (process_time(), run.handle());
         let streamed = match self.through_app {
-            true => app::stream(&run.handle(), &probe, self.source.items, kept as u64),
+            true => app::stream(&handle, &probe, self.source.items, kept as u64),
             false => Ok(()),
         };
         let summary = run.wait()?;
@@ -129,7 +130,7 @@ impl Chain {
         let notes = std::mem::take(&mut *probe.notes());
         let error = expected.error([&notes.kept[0], &notes.kept[1]])?;
         let rate = (self.source.items - untimed) as f64 / seconds;
-        Ok((Timing { rate, cores, round_trips: notes.round_trips }, error))
+        Ok((Timing { rate, cores, round_trips: notes.round_trips, handle }, error))
     }
 
     /// As [`run`](Self::run), from a file of `expected`'s noise to a file of float32.
@@ -144,17 +145,15 @@ impl Chain {
         graph.add("source", "file_source").set("path", &*input.to_string_lossy());
         graph.add("sink", "file_sink").set("path", &*output.to_string_lossy());
         let run = Plan::new(&graph, &cuflow_blocks::registry(), device, &self.options)?.start()?;
-        let before = process_time();
+        let (before, handle) = (process_time(), run.handle());
         let seconds = run.wait()?.elapsed.as_secs_f64();
         let cores = (process_time() - before).as_secs_f64() / seconds;
         let (bytes, end) = (std::fs::read(output)?, 4 * expected.ends[0].values.len());
         let due = self.source.items / self.stretch * 4 * expected.ends[1].values.len() as u64;
         ensure!(bytes.len() as u64 == due, "the output has {} bytes, not {due}", bytes.len());
         let error = expected.error([&bytes[..end], &bytes[bytes.len() - end..]])?;
-        Ok((
-            Timing { rate: self.source.items as f64 / seconds, cores, round_trips: Vec::new() },
-            error,
-        ))
+        let rate = self.source.items as f64 / seconds;
+        Ok((Timing { rate, cores, round_trips: Vec::new(), handle }, error))
     }
 }
 

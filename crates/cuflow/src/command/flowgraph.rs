@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use cuflow_core::{Device, DeviceError, Options, Plan, Registry};
+use cuflow_core::{Device, DeviceError, Measure, Options, Plan, Registry};
 use cuflow_file::{Flowfile, LoadOptions};
 
 use super::{Usage, note};
@@ -41,6 +41,12 @@ pub struct FlowgraphArgs {
     /// Stop after this much wall time
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub duration: Option<Duration>,
+    /// Print where the time went, at the end
+    #[arg(long)]
+    pub stats: bool,
+    /// Write a timeline of the first batches, which ui.perfetto.dev opens
+    #[arg(long, value_name = "OUT.json")]
+    pub trace: Option<PathBuf>,
 }
 
 impl FlowgraphArgs {
@@ -60,6 +66,11 @@ impl FlowgraphArgs {
         let mut options = Options::default();
         (options.batch, options.fuse) = (self.batch, !self.no_fuse);
         options.fail_on_loss = self.fail_on_loss;
+        options.measure = match (&self.trace, self.stats) {
+            (Some(_), _) => Measure::Trace,
+            (None, true) => Measure::Usage,
+            (None, false) => Measure::Nothing,
+        };
         (options.inspecting, options.gpu_elsewhere) = (inspecting, fallback.is_some());
         let plan = Plan::new(file.graph(), registry, &device, &options)
             .map_err(|error| file.explain(&error))?;

@@ -4,7 +4,7 @@ mod blocks;
 mod doctor;
 mod flowgraph;
 mod new;
-mod plan;
+pub(crate) mod plan;
 mod progress;
 mod run;
 pub(crate) mod text;

@@ -18,7 +18,7 @@ pub fn show(arguments: &FlowgraphArgs, registry: &Registry, as_json: bool) -> Re
     }
 }
 
-fn placement(stage: &PlannedStage) -> &'static str {
+pub fn placement(stage: &PlannedStage) -> &'static str {
     match stage.placement {
         Placement::Device => "device",
         Placement::Copy => "copy",

@@ -1,11 +1,12 @@
 //! `cuflow run`.
 
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded, never, select};
-use cuflow_core::{Handle, Registry, StageCount, Summary};
+use cuflow_core::{Handle, Plan, Registry, StageCount, Summary};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
@@ -13,6 +14,7 @@ use signal_hook::low_level;
 use super::flowgraph::FlowgraphArgs;
 use super::progress::Progress;
 use super::{Usage, note};
+use crate::statistics::{self, TraceFile};
 
 /// How long a signal waits for a run that is just starting, before it ends the process instead.
 const STARTING: Duration = Duration::from_millis(250);
@@ -28,6 +30,8 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         ))
         .into());
     }
+    let trace_file = arguments.trace.as_deref().map(|path| trace_file(path, arguments, &plan));
+    let trace_file = trace_file.transpose()?;
     let started = stop_on_signal()?;
     let run = plan.start()?;
     tracing::debug!("started");
@@ -49,12 +53,23 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         });
         let _running = running;
         run.wait()
-    })?;
+    });
+    // The trace of a run that failed may show why.
+    let traced = trace_file.map_or(Ok(()), |file| file.write(&handle));
+    let summary = summary?;
     for StageCount { stage, items, batches, .. } in &summary.stages {
         tracing::debug!("`{}`: {items} items in {batches} batches", stage.name);
     }
     note(&summarise(&summary, &device.info().name));
-    Ok(())
+    if let Some(usage) = handle.usage().filter(|_| arguments.stats) {
+        note(&format!("\n{}", statistics::tabulate(&summary.stages, &usage)));
+    }
+    traced
+}
+
+fn trace_file(path: &Path, arguments: &FlowgraphArgs, plan: &Plan) -> Result<TraceFile> {
+    let used = plan.files().iter().map(|file| &*file.path).chain([&*arguments.file]);
+    TraceFile::prepare(path, used).map_err(|error| Usage(format!("--trace: {error:#}")).into())
 }
 
 /// The first SIGINT or SIGTERM drains the run whose handle is sent here; the second quits at once.

@@ -26,6 +26,7 @@ mod command;
 mod compile_fail;
 mod harness;
 mod statistics;
+mod ui;
 
 pub use anyhow;
 #[doc(hidden)]

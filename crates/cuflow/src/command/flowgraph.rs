@@ -9,6 +9,7 @@ use cuflow_core::{Device, DeviceError, Measure, Options, Plan, Registry};
 use cuflow_file::{Flowfile, LoadOptions};
 
 use super::{Usage, note};
+use crate::ui::Address;
 
 #[derive(clap::Args)]
 pub struct FlowgraphArgs {
@@ -41,6 +42,10 @@ pub struct FlowgraphArgs {
     /// Stop after this much wall time
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub duration: Option<Duration>,
+    /// Serve live plots, controls and statistics to a browser [default: 127.0.0.1:8642]
+    #[arg(long, value_name = "ADDRESS:PORT", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "127.0.0.1")]
+    pub ui: Option<Address>,
     /// Print where the time went, at the end
     #[arg(long)]
     pub stats: bool,
@@ -50,7 +55,7 @@ pub struct FlowgraphArgs {
 }
 
 impl FlowgraphArgs {
-    pub fn plan(&self, registry: &Registry, inspecting: bool) -> Result<(Plan, Device)> {
+    pub fn plan(&self, registry: &Registry, inspecting: bool) -> Result<(Plan, Device, Flowfile)> {
         let mut loading = LoadOptions::default();
         (loading.overrides, loading.replacements) = (self.set.clone(), self.replace.clone());
         (loading.inspecting, loading.allow_python) = (inspecting, self.allow_python);
@@ -66,7 +71,8 @@ impl FlowgraphArgs {
         let mut options = Options::default();
         (options.batch, options.fuse) = (self.batch, !self.no_fuse);
         options.fail_on_loss = self.fail_on_loss;
-        options.measure = match (&self.trace, self.stats) {
+        options.viewed = self.ui.is_some();
+        options.measure = match (&self.trace, self.stats || options.viewed) {
             (Some(_), _) => Measure::Trace,
             (None, true) => Measure::Usage,
             (None, false) => Measure::Nothing,
@@ -75,7 +81,7 @@ impl FlowgraphArgs {
         let plan = Plan::new(file.graph(), registry, &device, &options)
             .map_err(|error| file.explain(&error))?;
         fallback.iter().for_each(|line| note(line));
-        Ok((plan, device))
+        Ok((plan, device, file))
     }
 }
 

@@ -11,7 +11,7 @@ use super::text::{bytes, si_to, table};
 const MEMORIES: [Memory; 3] = [Memory::Device, Memory::Pinned, Memory::Host];
 
 pub fn show(arguments: &FlowgraphArgs, registry: &Registry, as_json: bool) -> Result<()> {
-    let (plan, device) = arguments.plan(registry, true)?;
+    let (plan, device, _) = arguments.plan(registry, true)?;
     match as_json {
         true => print(&format!("{:#}", to_json(&plan, &device))),
         false => print(&describe(&plan, &device)),

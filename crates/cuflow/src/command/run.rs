@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded, never, select};
-use cuflow_core::{Handle, Plan, Registry, StageCount, Summary};
+use cuflow_core::{Device, Handle, Plan, Registry, StageCount, Summary};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
@@ -15,12 +15,13 @@ use super::flowgraph::FlowgraphArgs;
 use super::progress::Progress;
 use super::{Usage, note};
 use crate::statistics::{self, TraceFile};
+use crate::ui::View;
 
 /// How long a signal waits for a run that is just starting, before it ends the process instead.
 const STARTING: Duration = Duration::from_millis(250);
 
 pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
-    let (plan, device) = arguments.plan(registry, false)?;
+    let (plan, device, file) = arguments.plan(registry, false)?;
     tracing::debug!("plan:\n{}", super::plan::describe(&plan, &device));
     if let Some(stage) = plan.stages().iter().find(|stage| stage.is_app) {
         let name = &stage.name;
@@ -32,11 +33,14 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
     }
     let trace_file = arguments.trace.as_deref().map(|path| trace_file(path, arguments, &plan));
     let trace_file = trace_file.transpose()?;
+    let view = arguments.ui.map(|at| View::bind(at, file, graph(arguments, &plan, &device)));
+    let view = view.transpose()?;
     let started = stop_on_signal()?;
     let run = plan.start()?;
     tracing::debug!("started");
     let handle = run.handle();
     let _ = started.send(handle.clone());
+    let server = view.map(|view| view.serve(handle.clone())).transpose()?;
 
     let (running, ended) = bounded::<()>(0);
     let summary = thread::scope(|scope| {
@@ -54,6 +58,7 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         let _running = running;
         run.wait()
     });
+    drop(server);
     // The trace of a run that failed may show why.
     let traced = trace_file.map_or(Ok(()), |file| file.write(&handle));
     let summary = summary?;
@@ -65,6 +70,12 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         note(&format!("\n{}", statistics::tabulate(&summary.stages, &usage)));
     }
     traced
+}
+
+fn graph(arguments: &FlowgraphArgs, plan: &Plan, device: &Device) -> serde_json::Value {
+    let mut graph = super::plan::to_json(plan, device);
+    graph["title"] = arguments.file.file_name().unwrap_or_default().to_string_lossy().into();
+    graph
 }
 
 fn trace_file(path: &Path, arguments: &FlowgraphArgs, plan: &Plan) -> Result<TraceFile> {

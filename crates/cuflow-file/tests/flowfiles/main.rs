@@ -1,5 +1,6 @@
 //! Flowgraph files, as their users meet them.
 
+mod controls;
 mod live;
 mod planning;
 mod reading;

@@ -15,6 +15,7 @@ mod grc;
 mod guide;
 mod hardware;
 mod harness;
+mod http_api;
 mod inline;
 mod installation;
 mod item_counts;
@@ -58,6 +59,7 @@ fn main() {
     guide::add(&mut suite);
     hardware::add(&mut suite);
     harness::add(&mut suite);
+    http_api::add(&mut suite);
     inline::add(&mut suite);
     installation::add(&mut suite);
     item_counts::add(&mut suite);

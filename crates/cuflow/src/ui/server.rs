@@ -13,6 +13,8 @@ use super::connection::converse;
 use super::routes::Site;
 
 const MOST_CLIENTS: usize = 64;
+/// The deepest expression that is allowed needs 8 MiB in a build that is not optimised.
+const STACK_BYTES: usize = 16 << 20;
 /// The pause after a failure to accept, as when the process is out of files.
 const RESPITE: Duration = Duration::from_millis(20);
 
@@ -90,7 +92,8 @@ impl Client {
         let owned = Arc::new(stream);
         let last_event = Arc::new(AtomicU64::new(shared.events.fetch_add(1, Relaxed)));
         let (stream, latest, shared) = (Arc::downgrade(&owned), last_event.clone(), shared.clone());
-        let thread = thread::Builder::new().name("viewer".into()).spawn(move || {
+        let builder = thread::Builder::new().name("viewer".into()).stack_size(STACK_BYTES);
+        let thread = builder.spawn(move || {
             converse(&owned, |request| {
                 latest.store(shared.events.fetch_add(1, Relaxed), Relaxed);
                 shared.site.answer(request).unwrap_or_else(Into::into)

@@ -36,6 +36,7 @@ mod rough_rates;
 mod satellites;
 mod sigmf_tags;
 mod slices;
+mod statistics;
 mod steady_state;
 mod stopping;
 mod streams;
@@ -79,6 +80,7 @@ fn main() {
     satellites::add(&mut suite);
     sigmf_tags::add(&mut suite);
     slices::add(&mut suite);
+    statistics::add(&mut suite);
     steady_state::add(&mut suite);
     stopping::add(&mut suite);
     streams::add(&mut suite);

@@ -19,6 +19,11 @@ pub struct Axis {
     to: f64,
     /// The size of the unit in which it is labelled.
     unit: f64,
+    /// Its label in base units, such as "Frequency (Hz)", and how many of its values make one.
+    base_label: String,
+    pub per_unit: f64,
+    /// Whether the user chose both its ends.
+    pub is_chosen: bool,
 }
 
 pub struct Tick {
@@ -30,18 +35,21 @@ pub struct Tick {
 impl Axis {
     /// Very large and very small numbers are labelled in a power of a thousand.
     pub fn new(label: &str, from: f64, to: f64) -> Self {
+        let (label, base_label) = (label.to_owned(), label.to_owned());
+        let axis = Self { label, from, to, unit: 1.0, base_label, per_unit: 1.0, is_chosen: false };
         let magnitude = from.abs().max(to.abs());
         if !magnitude.is_normal() || (1e-3..1e6).contains(&magnitude) {
-            return Self { label: label.into(), from, to, unit: 1.0 };
+            return axis;
         }
         let power = 3 * (magnitude.log10() / 3.0).floor() as i32;
-        Self { label: format!("{label} ×1e{power}"), from, to, unit: 10f64.powi(power) }
+        Self { label: format!("{} ×1e{power}", axis.label), unit: 10f64.powi(power), ..axis }
     }
 
     /// Labelled in the largest of `units`, given smallest first, that the range reaches.
     pub fn in_units(name: &str, from: f64, to: f64, units: &Units) -> Self {
         let (unit, symbol) = unit_for(from.abs().max(to.abs()), units);
-        Self { label: format!("{name} ({symbol})"), from, to, unit }
+        let base = Self::new(&format!("{name} ({})", unit_for(1.0, units).1), from, to);
+        Self { label: format!("{name} ({symbol})"), unit, ..base }
     }
 
     /// Over these samples, in seconds if their rate is known.
@@ -49,7 +57,22 @@ impl Axis {
         let scale = rate.unwrap_or(1.0);
         let units = if rate.is_some() { SECONDS } else { SAMPLES };
         let axis = Self::in_units(name, from / scale, to / scale, units);
-        Self { from, to, unit: axis.unit * scale, ..axis }
+        Self { from, to, unit: axis.unit * scale, per_unit: scale, ..axis }
+    }
+
+    pub fn chosen_by(self, limits: Limits) -> Self {
+        Self { is_chosen: limits.min.and(limits.max).is_some(), ..self }
+    }
+
+    /// What it measures, and its base unit if it has one.
+    pub fn name_and_unit(&self) -> (&str, &str) {
+        let parts = self.base_label.strip_suffix(')').and_then(|label| label.rsplit_once(" ("));
+        parts.unwrap_or((&self.base_label, ""))
+    }
+
+    /// In base units.
+    pub fn ends(&self) -> (f64, f64) {
+        (self.from / self.per_unit, self.to / self.per_unit)
     }
 
     /// From 0 at its start to 1 at its end.

@@ -1,5 +1,7 @@
 //! What a plot knows of its inputs.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use cuflow_core::{Builder, Dtype, Problem, Signal, Work};
 
@@ -21,9 +23,20 @@ impl Channel {
         work: &'a Work<'_>,
         first: usize,
     ) -> impl ExactSizeIterator<Item = f32> + use<'a> {
-        let floats = &work.input::<f32>(self.port)[first * self.parts..];
+        self.among(&work.input::<f32>(self.port)[first * self.parts..])
+    }
+
+    /// Its values among some whole elements of its input.
+    pub fn among<'a>(&self, floats: &'a [f32]) -> impl ExactSizeIterator<Item = f32> + use<'a> {
         floats.iter().copied().skip(self.part).step_by(self.parts)
     }
+}
+
+/// Some of the items in a batch.
+pub fn floats_of<'a>(work: &'a Work<'_>, port: usize, items: &Range<usize>) -> &'a [f32] {
+    let floats = work.input::<f32>(port);
+    let len = floats.len() / work.items();
+    &floats[items.start * len..items.end * len]
 }
 
 #[derive(Clone)]
@@ -81,6 +94,11 @@ impl Inputs {
         self.rate = builder.get::<Option<f64>>("rate")?.or(self.rate);
         self.signal.rate = self.signal.rate.or(self.rate);
         Ok(self)
+    }
+
+    /// The floats in so many elements of each input.
+    pub fn floats(&self, elements: usize) -> Vec<usize> {
+        self.dtypes.iter().map(|dtype| elements * dtype.size() / 4).collect()
     }
 
     /// A label for each input, from those given.

@@ -1,13 +1,16 @@
 //! Sinks that draw a stream as a PNG with labelled axes.
 //!
-//! Each goes through the same steps: `thin` cuts the stream down on the device, `gather` keeps a
-//! bounded summary on the host, the sink describes that as a `figure`, and `draw` makes the pixels.
+//! Each goes through the same steps: `thin` and `condense` cut the stream down on the device, `gather`
+//! keeps a bounded summary on the host, the sink describes that as a `figure`, and `draw` makes the
+//! pixels. In a run that is viewed, `live` also offers a figure of the latest samples.
 
 mod axis;
+mod condense;
 mod draw;
 mod figure;
 mod gather;
 mod inputs;
+mod live;
 mod scatter;
 mod sheet;
 mod spectrum;
@@ -113,6 +116,7 @@ fn limits(builder: &Builder<'_>, min: &str, max: &str) -> Result<Limits> {
 }
 
 /// The axis along which a plot shows its inputs' values.
+#[derive(Clone)]
 struct Scale {
     label: String,
     limits: Limits,
@@ -138,6 +142,7 @@ impl Scale {
     fn chart(&self, traces: Vec<figure::Trace>, x: axis::Axis, height: usize) -> figure::Chart {
         let data = axis::extremes(traces.iter().flat_map(|trace| trace.marks.heights()));
         let (low, high) = self.limits.around(data, 0.05);
-        figure::Chart::of(traces, x, axis::Axis::new(&self.label, low, high), height)
+        let y = axis::Axis::new(&self.label, low, high).chosen_by(self.limits);
+        figure::Chart::of(traces, x, y, height)
     }
 }

@@ -8,6 +8,7 @@ use cuflow_core::{Batch, Block, Builder, Done, Live, Stage, Work};
 
 use super::draw;
 use super::figure::Chart;
+use super::live::{Feed, Screen};
 use crate::files::{Output, declare_output};
 
 /// One picture, which is written once all its parts have finished.
@@ -42,23 +43,26 @@ impl Sheet {
     }
 
     /// Ends the current signals in a part of the picture. `take` adds each batch to what `start`
-    /// gives, and `describe` says what that shows, at any time.
+    /// gives, and `describe` says what that shows, at any time. A viewer is shown `screen`.
     pub fn gather<G: Send + 'static>(
         &self,
         builder: &mut Builder<'_>,
         start: impl FnOnce() -> G + Send + 'static,
         take: impl FnMut(&mut G, &Work<'_>) + Send + 'static,
         describe: impl Fn(&G) -> Vec<Chart> + Send + Sync + 'static,
+        screen: Screen<G>,
     ) -> Result<()> {
         let (path, shared) = (self.path.clone(), self.shared.clone());
         let place = lock(&shared).parts.len();
         lock(&shared).parts.push(None);
         let look = builder.live(Look { title: self.title.clone(), describe: Box::new(describe) });
-        builder.push(Stage::host(Vec::new(), move |_| {
+        let show = builder.is_viewed().then(|| screen.plan(builder, &self.title));
+        builder.push(Stage::host(Vec::new(), move |setup| {
             if place == 0 {
                 lock(&shared).output = Some(Output::open(&path)?);
             }
-            Ok(Part { gathered: start(), take, look, shared, place })
+            let feed = show.map(|show| show(setup));
+            Ok(Part { gathered: start(), take, feed, look, shared, place })
         }))
     }
 }
@@ -70,6 +74,7 @@ fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
 struct Part<G, T> {
     gathered: G,
     take: T,
+    feed: Option<Feed<G>>,
     look: Live<Look<G>>,
     shared: Arc<Mutex<Shared>>,
     place: usize,
@@ -83,10 +88,16 @@ impl<G: Send + 'static, T: FnMut(&mut G, &Work<'_>) + Send> Block for Part<G, T>
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let work = batch.wait_for_work()?;
         (self.take)(&mut self.gathered, &work);
+        if let Some(feed) = &mut self.feed {
+            feed.take(&self.gathered, &work);
+        }
         work.mark_work_done()
     }
 
     fn finish(&mut self) -> Result<()> {
+        if let Some(feed) = &mut self.feed {
+            feed.shoot(&self.gathered);
+        }
         let look = self.look.get();
         let Shared { output, parts } = &mut *lock(&self.shared);
         parts[self.place] = Some((look.describe)(&self.gathered));

@@ -1,17 +1,20 @@
 //! Spectra for plots, and `freq_sink`, which draws their mean.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Signal, Work};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Signal, Viewport, Work};
 use jiff::Timestamp;
 
 use super::axis::{Axis, HERTZ, Limits, RATES, extremes, quantity};
+use super::condense::{Pieces, Summary};
 use super::figure::{Chart, LEFT_OUT, Marks, Steps, Trace};
 use super::gather::Means;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, floats_of};
+use super::live::{self, Exposure, Screen, Shot, View, Zoom};
 use super::sheet::Sheet;
-use super::{INPUT_LABELS, limits, rate_param, several, sink};
+use super::{INPUT_LABELS, limits, rate_param, several, sink, thin};
 use crate::design::window::Window;
 use crate::fourier::push_power_spectrum;
 
@@ -19,6 +22,10 @@ use crate::fourier::push_power_spectrum;
 const SPECTRA: u64 = 1440;
 /// The most spectra a second to bring to the host.
 const SPECTRA_A_SECOND: f64 = 500.0;
+/// The fewest spectra a second of the stream that a viewer is to be offered.
+const VIEWED_A_SECOND: f64 = 30.0;
+/// The rows that a viewer may fall behind by, and miss none.
+const LIVE_ROWS: usize = 32;
 /// Bounds what is lost when a long stream is stopped early, and the rounding in a float32 sum.
 const MAX_AVERAGED: usize = 1024;
 /// An automatic range is no narrower, lest noise look like signal.
@@ -79,10 +86,14 @@ pub struct Spectra {
     pub fft_size: usize,
     /// FFTs in each spectrum.
     pub averaged: usize,
+    /// Spectra in the first sum that reaches the host.
+    first_run: usize,
     window: Window,
     is_real: bool,
     /// With the rate and the centre to label axes by.
     pub signal: Signal,
+    /// The centre from which retunes count, unless the block states its own.
+    first_centre: Option<f64>,
 }
 
 impl Spectra {
@@ -90,10 +101,19 @@ impl Spectra {
         let (fft_size, window) = (builder.get("fft_size")?, builder.get::<String>("window")?);
         let mut signal = inputs.signal.clone();
         signal.rate = inputs.rate;
-        signal.frequency = builder.get::<Option<f64>>("frequency")?.or(signal.frequency);
+        let stated = builder.get::<Option<f64>>("frequency")?;
+        let first_centre = builder.initial(signal.frequency).filter(|_| stated.is_none());
+        signal.frequency = stated.or(signal.frequency);
+        let wanted = ffts_to_average(&inputs.signal, fft_size);
+        let rate = inputs.signal.rate.filter(|_| builder.is_viewed());
+        let most = rate.map(|rate| (rate / fft_size as f64 / VIEWED_A_SECOND) as usize);
+        let averaged = wanted.min(most.unwrap_or(wanted)).max(1);
+        let (averaged, first_run) = builder.initial((averaged, wanted / averaged));
         Ok(Self {
             fft_size,
-            averaged: builder.initial(ffts_to_average(&inputs.signal, fft_size)),
+            averaged,
+            first_run,
+            first_centre,
             window: WINDOWS[WINDOW_NAMES.iter().position(|name| *name == window).unwrap_or(0)],
             is_real: !inputs.dtypes.contains(&Dtype::Complex64),
             signal,
@@ -108,6 +128,30 @@ impl Spectra {
         builder.branch(0..builder.input_count(), |builder, _| {
             push_power_spectrum(builder, &window, self.averaged)
         })
+    }
+
+    /// Adds up the current signals, which are spectra, as far as their length calls for.
+    pub fn push_sums(&self, builder: &mut Builder<'_>) -> Result<Pieces> {
+        thin::push_runs(builder, Summary::Sum, 1, self.first_run)
+    }
+
+    /// As they were at the last of these shots.
+    pub fn tuned_as(&self, shots: &[Arc<Shot>]) -> Self {
+        let mut tuned = self.clone();
+        if let Some(centre) = self.first_centre {
+            tuned.signal.frequency = Some(centre + shots.last().map_or(0.0, |shot| shot.retuned));
+        }
+        tuned
+    }
+
+    /// How many bins up the axis a retune by so many hertz moves them.
+    pub fn bins_moved(&self, hertz: f64) -> isize {
+        let moves = self.first_centre.and(self.signal.rate).is_some();
+        if moves { (hertz / self.steps().step).round() as isize } else { 0 }
+    }
+
+    pub fn zoom(&self, viewport: &Viewport) -> Zoom {
+        Zoom::new(self.steps(), self.bins().len(), viewport)
     }
 
     /// The bins to show, of a spectrum with its lowest frequency first.
@@ -158,35 +202,76 @@ impl Spectra {
     ) -> Result<()> {
         let (spectra, size, inputs) = (self.clone(), self.fft_size, labels.len());
         let start = move || (0..inputs).map(|_| Means::new(size)).collect();
-        let take = |all: &mut Vec<Means>, work: &Work<'_>| {
-            for (port, means) in all.iter_mut().enumerate() {
-                means.extend(work.input::<f32>(port).iter().copied());
+        let pieces = self.push_sums(builder)?;
+        let take = move |all: &mut Vec<Means>, work: &Work<'_>| {
+            for piece in pieces.each(work) {
+                for (port, means) in all.iter_mut().enumerate() {
+                    means.add(floats_of(work, port, &piece.items).iter().copied(), piece.frames);
+                }
             }
         };
-        sheet.gather(builder, start, take, move |all| {
-            vec![spectra.chart(all, &labels, limits, height)]
-        })
+        let look = Arc::new(Look { spectra, labels, limits, height });
+        let (live, camera) = (look.clone(), move |floats: &[usize]| Exposure::new(pieces, floats));
+        let view = move |shots: &[Arc<Shot>], viewport: &Viewport| live.latest(shots, viewport);
+        let screen = Screen::of_shots(LIVE_ROWS, vec![size; inputs], camera, view);
+        sheet.gather(builder, start, take, move |all| vec![look.mean(all)], screen)
+    }
+}
+
+pub fn decibels(power: f32) -> f32 {
+    10.0 * power.log10()
+}
+
+/// How spectra are drawn as lines.
+struct Look {
+    spectra: Spectra,
+    labels: Vec<String>,
+    limits: Limits,
+    height: usize,
+}
+
+impl Look {
+    fn mean(&self, all: &[Means]) -> Chart {
+        let spectra = &self.spectra;
+        let levels = |means: &Means| {
+            means.means().skip(spectra.bins().start).map(|power| decibels(power as f32)).collect()
+        };
+        let ffts = all[0].vectors * spectra.averaged as u64;
+        let left_out = all.iter().any(Means::left_any_out).then(|| LEFT_OUT.into());
+        let marks = |levels| Marks::Line(spectra.steps(), levels);
+        self.chart(all.iter().map(levels).collect(), marks, spectra.frequency_axis())
+            .noting([Some(format!("mean of {ffts}")), left_out])
+            .noting(spectra.notes())
     }
 
-    fn chart(&self, all: &[Means], labels: &[String], limits: Limits, height: usize) -> Chart {
-        let levels = |means: &Means| {
-            let powers = means.means().skip(self.bins().start);
-            powers.map(|power| 10.0 * power.log10() as f32).collect::<Vec<_>>()
+    /// The rows that the viewer lacks, but for those from before the last retune.
+    fn latest(&self, shots: &[Arc<Shot>], viewport: &Viewport) -> View {
+        let spectra = self.spectra.tuned_as(shots);
+        let (zoom, retuned) = (spectra.zoom(viewport), shots.last().map(|shot| shot.retuned));
+        let is_stale =
+            |shot: &Arc<Shot>| shot.sequence <= viewport.since || Some(shot.retuned) != retuned;
+        let fresh = &shots[shots.iter().rposition(is_stale).map_or(0, |stale| stale + 1)..];
+        let levels = |port: usize| {
+            let rows = fresh.iter().map(|shot| &shot.values[port][spectra.bins()]);
+            rows.flat_map(|row| zoom.peaks(row, 0)).map(decibels).collect()
         };
-        let (low, high) = extremes(all.iter().flat_map(levels)).unwrap_or((SILENCE_DB, SILENCE_DB));
+        let marks = |levels| Marks::Sweeps(zoom.steps, zoom.columns, levels);
+        let levels = (0..self.labels.len()).map(levels).collect();
+        let chart = self.chart(levels, marks, spectra.frequency_axis()).noting(spectra.notes());
+        View { kind: live::Kind::Spectrum, chart }
+    }
+
+    fn chart(&self, all: Vec<Vec<f32>>, marks: impl Fn(Vec<f32>) -> Marks, x: Axis) -> Chart {
+        let (low, high) =
+            extremes(all.iter().flatten().copied()).unwrap_or((SILENCE_DB, SILENCE_DB));
         let floor = low.max(high - DEPTH_DB);
-        let trace = |(means, label): (_, &String)| {
-            let levels = levels(means).into_iter().map(|db| db.clamp(floor as f32, f32::MAX));
-            Trace { label: label.clone(), marks: Marks::Line(self.steps(), levels.collect()) }
+        let trace = |(levels, label): (Vec<f32>, &String)| {
+            let levels = levels.into_iter().map(|db| db.clamp(floor as f32, f32::MAX));
+            Trace { label: label.clone(), marks: marks(levels.collect()) }
         };
-        let (low, high) = limits.at_least(MIN_RANGE_DB, (floor - 5.0, high + 5.0));
-        let (traces, y) =
-            (all.iter().zip(labels).map(trace).collect(), Axis::new(POWER, low, high));
-        let ffts = all[0].vectors * self.averaged as u64;
-        let left_out = all.iter().any(Means::left_any_out).then(|| LEFT_OUT.into());
-        Chart::of(traces, self.frequency_axis(), y, height)
-            .noting([Some(format!("mean of {ffts}")), left_out])
-            .noting(self.notes())
+        let (low, high) = self.limits.at_least(MIN_RANGE_DB, (floor - 5.0, high + 5.0));
+        let y = Axis::new(POWER, low, high).chosen_by(self.limits);
+        Chart::of(all.into_iter().zip(&self.labels).map(trace).collect(), x, y, self.height)
     }
 }
 

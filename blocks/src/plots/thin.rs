@@ -3,6 +3,7 @@
 use anyhow::Result;
 use cuflow_core::{Builder, CpuBody, KernelCode, Launcher, Rate, Setup, Signal, Stage, Template};
 
+use super::condense::{Pieces, Schedule, Summary};
 use crate::filter::push_keep;
 
 /// What to leave of a stream of known length: at least so many samples, and so many frames.
@@ -32,15 +33,29 @@ pub fn note(stride: usize) -> Option<String> {
     (stride > 1).then(|| format!("from 1 part in {stride} of the stream"))
 }
 
+/// How many runs to bring to the host each time that the current signals double in length, if they
+/// may be so long that their runs should lengthen.
+fn doubles_after(builder: &Builder<'_>, first_run: usize) -> Option<u64> {
+    let runs = FRAMES.max(SAMPLES * 2.0 / builder.input(0).item_len() as f64) as u64;
+    let length = (0..builder.input_count()).filter_map(|port| builder.input(port).length).min();
+    length.is_none_or(|length| length / first_run as u64 > 2 * runs).then_some(runs)
+}
+
 /// Keeps the last of every `stride` frames of each input.
-pub fn push_frames(builder: &mut Builder<'_>, frame: usize, stride: usize) -> Result<()> {
-    push_thinning(builder, frame, stride, |builder| push_keep(builder, Some("thin"), stride))
+pub fn push_frames(builder: &mut Builder<'_>, frame: usize, stride: usize) -> Result<Pieces> {
+    let push = |builder: &mut Builder<'_>| push_keep(builder, Some("thin"), stride);
+    let pieces = push_thinning(builder, frame, stride, Summary::Last, push)?;
+    Ok(pieces.unwrap_or(Pieces::even(1)))
 }
 
 /// Turns every `stride` frames of each input into three: the least finite value at each place in a
-/// frame, the greatest, and the last frame.
-pub fn push_envelope(builder: &mut Builder<'_>, frame: usize, stride: usize) -> Result<()> {
-    push_thinning(builder, frame, stride, |builder| {
+/// frame, the greatest, and the last frame. Gives nothing if the inputs pass whole.
+pub fn push_envelope(
+    builder: &mut Builder<'_>,
+    frame: usize,
+    stride: usize,
+) -> Result<Option<Pieces>> {
+    push_thinning(builder, frame, stride, Summary::Envelope, |builder| {
         let mut signal = builder.input(0).clone();
         let envelope = Envelope { stride, frame, floats: signal.item_size() / 4 };
         signal.shape = vec![3, frame];
@@ -49,20 +64,47 @@ pub fn push_envelope(builder: &mut Builder<'_>, frame: usize, stride: usize) -> 
     })
 }
 
+/// `push` adds a stage that fuses. For a viewer, one that also heeds the clock takes its place.
 fn push_thinning(
     builder: &mut Builder<'_>,
     frame: usize,
     stride: usize,
+    summary: Summary,
     push: impl Fn(&mut Builder<'_>) -> Result<()>,
-) -> Result<()> {
-    if stride == 1 {
-        return Ok(());
+) -> Result<Option<Pieces>> {
+    let (is_viewed, inputs) = (builder.is_viewed(), 0..builder.input_count());
+    // Its rate may be only a name for a much greater speed, and whole frames come often enough.
+    let may_race = is_viewed
+        && inputs.clone().all(|port| builder.input(port).length.is_none())
+        && builder.input(0).rate.is_some_and(|rate| rate >= FRAMES_A_SECOND * frame as f64);
+    if stride == 1 && !may_race {
+        return Ok(None);
     }
-    builder.branch(0..builder.input_count(), |builder, _| {
+    builder.branch(inputs, |builder, _| {
         let signal = builder.input(0);
         builder.reshape(signal.dtype, vec![frame * signal.item_len()])?;
-        push(builder)
-    })
+        if is_viewed { Ok(()) } else { push(builder) }
+    })?;
+    match is_viewed {
+        true => push_runs(builder, summary, 1, stride).map(Some),
+        false => Ok(Some(Pieces::even(stride))),
+    }
+}
+
+/// Condenses the current signals, whose items each stand for `stride` frames, in runs of
+/// `first_run` items or more. If they are known to be short enough, they pass whole.
+pub fn push_runs(
+    builder: &mut Builder<'_>,
+    summary: Summary,
+    stride: usize,
+    first_run: usize,
+) -> Result<Pieces> {
+    match (first_run as u64, doubles_after(builder, first_run)) {
+        (1, None) => Ok(Pieces::even(stride)),
+        (first_run, doubles_after) => {
+            Pieces::even(stride).condense(builder, summary, Schedule { first_run, doubles_after })
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

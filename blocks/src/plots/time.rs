@@ -1,5 +1,7 @@
 //! `time_sink` and `number_sink`, which draw values against time.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Work};
 
@@ -7,6 +9,7 @@ use super::axis::{Axis, RATES, quantity};
 use super::figure::{Chart, Marks, Steps, Trace};
 use super::gather::{Scope, Trigger};
 use super::inputs::Inputs;
+use super::live::{self, Camera, Screen, Shot, Sweep, View};
 use super::sheet::Sheet;
 use super::{CHANNEL_LABELS, Scale, rate_param, several, sink, thin};
 
@@ -39,20 +42,19 @@ pub fn time_sink() -> BlockType {
 pub fn number_sink() -> BlockType {
     let doc = "Writes the last value of each input, over a chart of the whole stream, as a PNG.";
     let build = |builder: &mut Builder<'_>, sheet: &Sheet| {
-        let units: Vec<String> = builder.get("units")?;
-        let factors: Vec<f32> = builder.get("factors")?;
-        let waveform = Waveform::new(builder)?;
-        waveform.gather(builder, sheet, 1, move |waveform, scope, step| {
-            let factor = |channel: usize| factors.get(channel).copied().unwrap_or(1.0);
-            let reading = |(channel, label): (usize, String)| {
-                let unit = units.get(channel).map_or("", |unit| unit);
-                let value = |last: &f32| format!("{} {unit}", number(last * factor(channel)));
-                let label = if label.is_empty() { waveform.scale.label.clone() } else { label };
-                (label, scope.recent[channel].back().map_or("no value came".into(), value))
-            };
-            let readings = waveform.labels().enumerate().map(reading).collect();
-            vec![Chart { readings, ..waveform.whole(scope, step, factor) }]
-        })
+        let numbers = Numbers { units: builder.get("units")?, factors: builder.get("factors")? };
+        let live = numbers.clone();
+        let describe = move |waveform: &Waveform, scope: &Scope, step| {
+            let readings = numbers.readings(waveform, scope.recent.iter().map(|x| x.back()));
+            let chart = waveform.whole(scope, step, |channel| numbers.factor(channel));
+            vec![Chart { readings, ..chart }]
+        };
+        let view = move |waveform: &Waveform, shot: &Shot| Chart {
+            readings: live.readings(waveform, shot.values.iter().map(|values| values.last())),
+            ..waveform.detail(shot, |channel| live.factor(channel))
+        };
+        let points = if builder.is_viewed() { LEAST_FRAME } else { 1 };
+        Waveform::new(builder)?.gather(builder, sheet, points, describe, view)
     };
     let params = [
         Param::new("units", Kind::Texts, "A unit for each value.").default(Vec::<String>::new()),
@@ -62,6 +64,32 @@ pub fn number_sink() -> BlockType {
     ];
     let params = params.map(Param::live).into_iter().chain(Scale::params("Value"));
     several(sink("number_sink", doc, build, params), CHANNEL_LABELS)
+}
+
+#[derive(Clone)]
+struct Numbers {
+    units: Vec<String>,
+    factors: Vec<f32>,
+}
+
+impl Numbers {
+    fn factor(&self, channel: usize) -> f32 {
+        self.factors.get(channel).copied().unwrap_or(1.0)
+    }
+
+    fn readings<'a>(
+        &self,
+        waveform: &Waveform,
+        last: impl Iterator<Item = Option<&'a f32>>,
+    ) -> Vec<(String, String)> {
+        let reading = |(channel, (label, last)): (usize, (String, Option<&f32>))| {
+            let unit = self.units.get(channel).map_or("", |unit| unit);
+            let value = |last: &f32| format!("{} {unit}", number(last * self.factor(channel)));
+            let label = if label.is_empty() { waveform.scale.label.clone() } else { label };
+            (label, last.map_or("no value came".into(), |last| value(last).trim_end().into()))
+        };
+        waveform.labels().zip(last).enumerate().map(reading).collect()
+    }
 }
 
 /// With as many digits as tell it from its neighbours.
@@ -106,33 +134,45 @@ impl Waveform {
 
     /// Ends the current signals in a chart of so many points, and one of all if there are more.
     pub fn plot(self, builder: &mut Builder<'_>, sheet: &Sheet, points: usize) -> Result<()> {
-        self.gather(builder, sheet, points, move |waveform, scope, step| {
+        let describe = move |waveform: &Self, scope: &Scope, step| {
             let is_longer = scope.samples > points as u64;
             let whole = is_longer.then(|| waveform.whole(scope, step, |_| 1.0));
-            [waveform.detail(scope)].into_iter().chain(whole).collect()
+            let mut last = Shot::default();
+            Sweep.shoot(scope, &mut last);
+            [waveform.detail(&last, |_| 1.0)].into_iter().chain(whole).collect()
+        };
+        self.gather(builder, sheet, points, describe, |waveform, shot| {
+            waveform.detail(shot, |_| 1.0)
         })
     }
 
-    /// `describe` is also given the samples in a step of the envelopes.
+    /// `describe` is also given the samples in a step of the envelopes. A viewer is shown `view`.
     fn gather(
         self,
         builder: &mut Builder<'_>,
         sheet: &Sheet,
         points: usize,
         describe: impl Fn(&Self, &Scope, f64) -> Vec<Chart> + Send + Sync + 'static,
+        view: impl Fn(&Self, &Shot) -> Chart + Send + Sync + 'static,
     ) -> Result<()> {
         let frame = points.max(LEAST_FRAME);
         let stride = thin::stride(builder, &self.inputs.signal, frame);
-        let stride = if self.trigger.is_some() { 1 } else { stride };
-        thin::push_envelope(builder, frame, stride)?;
-        let (channels, trigger) = (self.inputs.channels(&[]), builder.live(self.trigger.clone()));
-        let take = move |scope: &mut Scope, work: &Work<'_>| match stride {
-            1 => scope.take(work, Option::as_ref(&trigger.get())),
-            _ => scope.take_thinned(work, frame, stride),
+        let pieces = match self.trigger {
+            Some(_) => None,
+            None => thin::push_envelope(builder, frame, stride)?,
         };
-        let step = if stride == 1 { 1.0 } else { (frame * stride) as f64 };
+        let (channels, trigger) = (self.inputs.channels(&[]), builder.live(self.trigger.clone()));
+        let take = move |scope: &mut Scope, work: &Work<'_>| match pieces {
+            None => scope.take(work, Option::as_ref(&trigger.get())),
+            Some(pieces) => scope.take_thinned(work, frame, pieces),
+        };
+        let step = pieces.map_or(1.0, |_| (frame * stride) as f64);
+        let waveform = Arc::new(self);
+        let shown = waveform.clone();
+        let view = move |shot: &Shot| View { kind: live::Kind::Lines, chart: view(&shown, shot) };
+        let screen = Screen::of_latest(vec![points; channels.len()], |_| Sweep, view);
         let start = move || Scope::new(channels, points);
-        sheet.gather(builder, start, take, move |scope| describe(&self, scope, step))
+        sheet.gather(builder, start, take, move |scope| describe(&waveform, scope, step), screen)
     }
 
     fn labels(&self) -> impl Iterator<Item = String> {
@@ -144,14 +184,8 @@ impl Waveform {
     }
 
     /// The last whole sweep, or else the last samples.
-    fn detail(&self, scope: &Scope) -> Chart {
-        let (values, end, trigger) = match &scope.sweep {
-            Some((sweep, at)) => (sweep.clone(), at + scope.after_trigger(), Some(*at)),
-            None => {
-                let recent = scope.recent.iter().map(|recent| recent.iter().copied().collect());
-                (recent.collect(), scope.samples, scope.triggered)
-            }
-        };
+    fn detail(&self, shot: &Shot, factor: impl Fn(usize) -> f32) -> Chart {
+        let Shot { ref values, end, trigger, .. } = *shot;
         let count = values[0].len();
         let first = end - count as u64;
         let (name, place) = match trigger {
@@ -160,7 +194,9 @@ impl Waveform {
         };
         let steps = Steps { first: trigger.map_or(0.0, |at| -((at - first) as f64)), step: 1.0 };
         let (from, to) = (steps.at(-0.5), steps.at(count.max(1) as f64 - 0.5));
-        let traces = self.traces(values.into_iter().map(|values| Marks::Line(steps, values)));
+        let traces = self.traces(values.iter().enumerate().map(|(channel, values)| {
+            Marks::Line(steps, values.iter().map(|x| x * factor(channel)).collect())
+        }));
         let missed = (self.trigger.is_some() && trigger.is_none()).then(|| "no trigger".into());
         let rate = self.inputs.rate.map(|rate| quantity(rate, 6, RATES));
         let x = Axis::time(name, from, to, self.inputs.rate);

@@ -1,16 +1,20 @@
 //! Plots of vectors: `vector_plot_sink` draws one as a line, and `raster_sink` many as a map.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Work};
 
 use super::axis::{Axis, extremes};
+use super::condense::Summary;
 use super::figure::{Chart, Content, LEFT_OUT, Marks, Steps, Trace, WIDTH, excuse};
 use super::gather::{Means, keep_last};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, floats_of};
+use super::live::{self, Exposure, Recent, Screen, Shot, View};
 use super::sheet::Sheet;
 use super::{CHANNEL_LABELS, Scale, several, sink, thin};
+use crate::filter::push_keep;
 use crate::math::push_integrate;
 
 const MOST_CELLS: usize = 1 << 24;
@@ -68,34 +72,52 @@ fn build_vector(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
     let (x, scale) = (Ruler::new(builder, X)?, Scale::new(builder)?);
     let is_mean = builder.get::<String>("show")? == "mean";
     let stride = thin::stride(builder, &inputs.signal, 1);
-    if !is_mean {
-        thin::push_frames(builder, 1, stride)?;
-    } else if stride > 1 {
-        builder.branch(ports, |builder, _| push_integrate(builder, Some("sum"), stride))?;
+    // A stride that is fixed fuses, but might keep a viewer waiting.
+    let (fixed, first_run) = if builder.is_viewed() { (1, stride) } else { (stride, 1) };
+    if fixed > 1 {
+        let push = if is_mean { push_integrate } else { push_keep };
+        builder.branch(ports, |builder, _| push(builder, Some("thin"), fixed))?;
     }
+    let summary = if is_mean { Summary::Sum } else { Summary::Last };
+    let pieces = thin::push_runs(builder, summary, fixed, first_run)?;
     let channels = inputs.channels(&builder.get::<Vec<String>>("labels")?);
-    let (count, read) = (channels.len(), channels.clone());
+    let (count, read, shown) = (channels.len(), channels.clone(), channels.clone());
     let start = move || (0..count).map(|_| Means::new(len)).collect();
     let take = move |all: &mut Vec<Means>, work: &Work<'_>| {
-        for (means, channel) in all.iter_mut().zip(&read) {
-            means.extend(channel.values(work, 0));
+        for piece in pieces.each(work) {
+            for (means, channel) in all.iter_mut().zip(&read) {
+                means.add(channel.among(floats_of(work, channel.port, &piece.items)), piece.frames);
+            }
         }
     };
-    sheet.gather(builder, start, take, move |all| {
+    let chart = Arc::new(move |lines: Vec<Vec<f32>>| {
+        let traces = lines.into_iter().zip(&channels).map(|(values, channel)| Trace {
+            label: channel.label.clone(),
+            marks: Marks::Line(x.steps, values),
+        });
+        scale.chart(traces.collect(), x.axis(len), 480)
+    });
+    let live_chart = chart.clone();
+    let view = move |shot: &Shot| {
+        let lines = shown.iter().map(|channel| channel.among(&shot.values[channel.port]).collect());
+        View { kind: live::Kind::Lines, chart: live_chart(lines.collect()) }
+    };
+    let floats = inputs.floats(len);
+    let screen = match is_mean {
+        true => Screen::of_latest(floats, move |floats| Exposure::new(pieces, floats), view),
+        false => Screen::of_latest(floats, Recent::new, view),
+    };
+    let describe = move |all: &Vec<Means>| {
         let values = |means: &Means| match is_mean {
-            true => means.means().map(|sum| (sum / stride as f64) as f32).collect(),
+            true => means.means().map(|mean| mean as f32).collect(),
             false => means.latest.clone(),
         };
-        let traces = all.iter().zip(&channels).map(|(means, channel)| Trace {
-            label: channel.label.clone(),
-            marks: Marks::Line(x.steps, values(means)),
-        });
         let which = if is_mean { "mean" } else { "last" };
-        let note = format!("the {which} of {} vectors", all[0].vectors * stride as u64);
+        let note = format!("the {which} of {} vectors", all[0].vectors);
         let left_out = (is_mean && all.iter().any(Means::left_any_out)).then(|| LEFT_OUT.into());
-        let chart = scale.chart(traces.collect(), x.axis(len), 480);
-        vec![chart.noting([Some(note), left_out])]
-    })
+        vec![chart(all.iter().map(values).collect()).noting([Some(note), left_out])]
+    };
+    sheet.gather(builder, start, take, describe, screen)
 }
 
 pub fn raster_sink() -> BlockType {
@@ -133,18 +155,25 @@ fn build_raster(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
     let take = move |cells: &mut VecDeque<f32>, work: &Work<'_>| {
         keep_last(cells, rows * columns, work.input::<f32>(0).iter().copied());
     };
-    let describe = move |cells: &VecDeque<f32>| {
-        let (low, high) = scale.limits.around(extremes(cells.iter().copied()), 0.0);
-        let (rows, values) = (cells.len() / columns, cells.iter().copied().collect());
-        vec![Chart {
+    let chart = Arc::new(move |values: Vec<f32>| {
+        let (low, high) = scale.limits.around(extremes(values.iter().copied()), 0.0);
+        let scale = Axis::new(&scale.label, low, high).chosen_by(scale.limits);
+        let rows = values.len() / columns;
+        Chart {
             readings: Vec::new(),
             notes: vec![format!("the last {rows} rows")],
             x: x.axis(columns),
             y: y.axis(rows.max(1)),
             size: (WIDTH, 512),
-            excuse: excuse(cells.iter().copied()),
-            content: Content::Map { columns, values, scale: Axis::new(&scale.label, low, high) },
-        }]
-    };
-    sheet.gather(builder, move || VecDeque::with_capacity(rows * columns), take, describe)
+            excuse: excuse(values.iter().copied()),
+            content: Content::Map { columns, values, scale },
+        }
+    });
+    let live_chart = chart.clone();
+    let screen = Screen::of_latest(vec![rows * columns], Recent::new, move |shot| View {
+        kind: live::Kind::Map,
+        chart: live_chart(shot.values[0].clone()),
+    });
+    let describe = move |cells: &VecDeque<f32>| vec![chart(cells.iter().copied().collect())];
+    sheet.gather(builder, move || VecDeque::with_capacity(rows * columns), take, describe, screen)
 }

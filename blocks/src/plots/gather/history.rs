@@ -29,24 +29,30 @@ impl History {
         self.spectra
     }
 
-    /// A column that covers several bins takes the strongest, so a narrow carrier keeps its level.
-    pub fn push(&mut self, spectrum: &[f32]) {
-        if self.spectra == self.span * self.max_rows as u64 {
+    /// Takes the sum of `count` spectra. A column that covers several bins takes the strongest, so
+    /// a narrow carrier keeps its level.
+    pub fn push(&mut self, sum: &[f32], count: u64) {
+        let end = self.spectra + count;
+        while end > self.span * self.max_rows as u64 || count >= 2 * self.span {
             self.merge_pairs();
         }
-        if self.spectra.is_multiple_of(self.span) {
-            self.sums.resize(self.sums.len() + self.columns, 0.0);
+        while self.spectra < end {
+            if self.spectra.is_multiple_of(self.span) {
+                self.sums.resize(self.sums.len() + self.columns, 0.0);
+            }
+            let taken = (end - self.spectra).min(self.span - self.spectra % self.span);
+            let (share, last_row) = (taken as f64 / count as f64, self.sums.len() - self.columns);
+            for (column, total) in self.sums[last_row..].iter_mut().enumerate() {
+                let bins = &sum[cells_under(column, self.columns, sum.len())];
+                *total += share * f64::from(bins.iter().copied().fold(f32::NAN, f32::max));
+            }
+            self.spectra += taken;
         }
-        let last_row = self.sums.len() - self.columns;
-        for (column, sum) in self.sums[last_row..].iter_mut().enumerate() {
-            let bins = &spectrum[cells_under(column, self.columns, spectrum.len())];
-            *sum += f64::from(bins.iter().copied().fold(f32::NAN, f32::max));
-        }
-        self.spectra += 1;
     }
 
     fn merge_pairs(&mut self) {
-        let (columns, rows) = (self.columns, self.max_rows / 2);
+        let (columns, rows) = (self.columns, (self.sums.len() / self.columns).div_ceil(2));
+        self.sums.resize(2 * rows * columns, 0.0);
         for row in 0..rows {
             for column in 0..columns {
                 let upper = 2 * row * columns + column;
@@ -102,17 +108,26 @@ mod tests {
         let mut history = History::new(1, 4);
         let capacity = history.sums.capacity();
         for n in 0..4096 {
-            history.push(&[if n % 2 == 0 { 0.0 } else { (n / 1024 + 1) as f32 }]);
+            history.push(&[if n % 2 == 0 { 0.0 } else { (n / 1024 + 1) as f32 }], 1);
         }
         assert_eq!(history.sums.capacity(), capacity);
         assert_powers(&history, 4, &[0.5, 1.0, 1.5, 2.0]);
     }
 
     #[test]
+    fn sums_of_any_count_fill_their_share_of_the_time() {
+        let mut history = History::new(1, 4);
+        for (power, count) in [(1.0, 1), (1.0, 2), (1.0, 13), (2.0, 7), (2.0, 9), (3.0, 32)] {
+            history.push(&[power * count as f32], count);
+        }
+        assert_powers(&history, 2, &[1.5, 3.0]);
+    }
+
+    #[test]
     fn a_part_filled_last_row_is_not_dimmed() {
         for count in 1..70 {
             let mut history = History::new(1, 3);
-            (0..count).for_each(|_| history.push(&[5.0]));
+            (0..count).for_each(|_| history.push(&[5.0], 1));
             assert_powers(&history, 3, &[5.0; 3]);
         }
     }
@@ -120,8 +135,8 @@ mod tests {
     #[test]
     fn bins_are_stretched_or_reduced_to_their_peak() {
         let mut history = History::new(4, 1);
-        history.push(&[1.0, 2.0]);
-        history.push(&[1.0, 9.0, 2.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 7.0]);
+        history.push(&[1.0, 2.0], 1);
+        history.push(&[1.0, 9.0, 2.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 7.0], 1);
         assert_powers(&history, 2, &[1.0, 1.0, 2.0, 2.0, 9.0, 2.0, 1.0, 7.0]);
     }
 }

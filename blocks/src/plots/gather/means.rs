@@ -10,18 +10,16 @@ impl Means {
         Self { sums: vec![(0.0, 0); len], latest: Vec::with_capacity(len), vectors: 0 }
     }
 
-    /// Takes a whole number of vectors.
-    pub fn extend(&mut self, mut values: impl ExactSizeIterator<Item = f32>) {
-        while values.len() > 0 {
-            self.latest.clear();
-            self.latest.extend(values.by_ref().take(self.sums.len()));
-            for ((sum, count), x) in self.sums.iter_mut().zip(&self.latest) {
-                if x.is_finite() {
-                    (*sum, *count) = (*sum + f64::from(*x), *count + 1);
-                }
+    /// Takes the sum of so many vectors.
+    pub fn add(&mut self, values: impl Iterator<Item = f32>, vectors: u64) {
+        self.latest.clear();
+        self.latest.extend(values);
+        for ((sum, count), x) in self.sums.iter_mut().zip(&self.latest) {
+            if x.is_finite() {
+                (*sum, *count) = (*sum + f64::from(*x), *count + vectors);
             }
-            self.vectors += 1;
         }
+        self.vectors += vectors;
     }
 
     /// NaN where no value was finite, and nothing if no vector came.

@@ -5,6 +5,7 @@ use cuflow_core::Work;
 
 use super::envelope::Envelope;
 use super::keep_last;
+use crate::plots::condense::Pieces;
 use crate::plots::inputs::Channel;
 
 /// What starts a sweep.
@@ -88,13 +89,17 @@ impl Scope {
     }
 
     /// Takes a batch from [`push_envelope`](crate::plots::thin::push_envelope).
-    pub fn take_thinned(&mut self, work: &Work<'_>, frame: usize, stride: usize) {
-        for first in (0..work.items()).map(|item| 3 * frame * item) {
-            for (channel, envelope) in self.channels.iter().zip(&mut self.envelopes) {
-                envelope.push(1, channel.values(work, first).take(2 * frame));
+    pub fn take_thinned(&mut self, work: &Work<'_>, frame: usize, pieces: Pieces) {
+        for piece in pieces.each(work) {
+            let first = 3 * frame * piece.items.start;
+            if piece.weight > 0 {
+                for (channel, envelope) in self.channels.iter().zip(&mut self.envelopes) {
+                    envelope
+                        .push(piece.weight as usize, channel.values(work, first).take(2 * frame));
+                }
             }
             self.keep(work, first + 2 * frame..first + 3 * frame);
-            self.samples += (frame * stride) as u64;
+            self.samples += frame as u64 * piece.frames;
         }
     }
 

@@ -1,0 +1,184 @@
+//! Cuts down a stream whose speed is not known beforehand. Each run of frames becomes one item.
+//! Runs may lengthen as the stream does, so that little of a fast one crosses to the host, and for a
+//! viewer the run so far is also given by the clock, so that a slow one is seen to move.
+
+mod reduce;
+mod schedule;
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use cuflow_core::{Batch, Block, Builder, Done, Dtype, Rate, Signal, Stage, Work};
+
+use reduce::Reducer;
+use schedule::Cuts;
+pub use schedule::Schedule;
+
+/// How long a viewer may be kept from an open run. It is well under the time between two shots.
+const REFRESH: Duration = Duration::from_millis(10);
+/// Small batches are left to gather up to this many bytes, since each costs a launch.
+const GATHERED_BYTES: usize = 4 << 20;
+/// Each of them holds one of its writer's slots, and without those the writer would wait.
+const MOST_GATHERED: u32 = 4;
+/// Frames for each item, by which to size the rings that cross the bus.
+const USUAL_RUN: usize = 16;
+
+/// What a run of frames becomes. The kernel knows each by its number.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Summary {
+    /// The sum of the frames since the item before.
+    Sum = 0,
+    Last = 1,
+    /// Three frames: the least finite value at each place, the greatest, and the last frame.
+    Envelope = 2,
+}
+
+impl Summary {
+    fn frames(self) -> usize {
+        if self == Self::Envelope { 3 } else { 1 }
+    }
+}
+
+/// What the items that reach the host stand for.
+#[derive(Clone, Copy)]
+pub struct Pieces {
+    /// The frames in each item that was condensed, or that came straight to the host.
+    stride: u64,
+    /// The input that describes each item, if they were condensed, and their first run's length.
+    marks: Option<(usize, u64)>,
+}
+
+/// Some items of a batch.
+pub struct Piece {
+    pub items: Range<usize>,
+    /// The frames since the item before.
+    pub frames: u64,
+    /// How many times longer than the first is the run that it ends, or 0 if that run goes on.
+    pub weight: u64,
+}
+
+impl Pieces {
+    /// For items that each stand for `stride` frames.
+    pub fn even(stride: usize) -> Self {
+        Self { stride: stride as u64, marks: None }
+    }
+
+    /// Each item of a batch.
+    pub fn each<'a>(self, work: &'a Work<'_>) -> impl Iterator<Item = Piece> + use<'a> {
+        let marks = self.marks.map(|(port, run)| (work.input::<[u64; 2]>(port), run));
+        (0..work.items()).map(move |item| {
+            let (frames, weight) =
+                marks.map_or((1, 1), |(marks, run)| (marks[item][0], marks[item][1] / run));
+            Piece { items: item..item + 1, frames: frames * self.stride, weight }
+        })
+    }
+
+    /// The items of a batch that end runs, and their weight. Even items come all at once.
+    pub fn runs<'a>(
+        self,
+        work: &'a Work<'_>,
+    ) -> impl Iterator<Item = (Range<usize>, u64)> + use<'a> {
+        let marked = self.marks.map(|_| self.each(work)).into_iter().flatten();
+        let ends = marked.filter(|piece| piece.weight > 0).map(|piece| (piece.items, piece.weight));
+        ends.chain(self.marks.is_none().then(|| (0..work.items(), 1)))
+    }
+
+    /// Condenses the current signals, whose items are those that this describes, and adds another
+    /// that describes the new ones.
+    pub fn condense(
+        self,
+        builder: &mut Builder<'_>,
+        summary: Summary,
+        schedule: Schedule,
+    ) -> Result<Self> {
+        let inputs: Vec<Signal> =
+            (0..builder.input_count()).map(|port| builder.input(port).clone()).collect();
+        let floats: Vec<usize> = inputs.iter().map(|input| input.item_size() / 4).collect();
+        let usual_run = (schedule.first_run as usize).max(USUAL_RUN);
+        let length = inputs.iter().filter_map(|input| input.length).min();
+        let output = |dtype, shape| {
+            let mut output = Signal::new(dtype);
+            (output.shape, output.length) = (shape, length);
+            output
+        };
+        let outputs = inputs.iter().map(|x| output(x.dtype, vec![summary.frames(), x.item_len()]));
+        let outputs = outputs.chain([output(Dtype::Int64, vec![2])]).collect();
+        // Several inputs may close a diamond, all of whose rings would have to hold as much.
+        let gathered = match &inputs[..] {
+            [input] => (GATHERED_BYTES / input.item_size()).max(1),
+            _ => 1,
+        };
+        let refresh = builder.is_viewed().then_some(REFRESH);
+        let stage = Stage::beside_input(outputs, move |setup| {
+            Ok(Condenser {
+                reducer: Reducer::new(setup, summary, floats)?,
+                summary,
+                schedule,
+                gathered: gathered as u64,
+                refresh,
+                last_given: Instant::now(),
+                taken: 0,
+                pending: 0,
+                declined: 0,
+            })
+        });
+        let rate = Rate::variable(gathered, gathered.div_ceil(USUAL_RUN)).roughly(1, usual_run);
+        let rate = if gathered > 1 { rate.or_less() } else { rate };
+        builder.push(stage.rate(rate).label("condense"))?;
+        Ok(Self { marks: Some((inputs.len(), schedule.first_run)), ..self })
+    }
+}
+
+struct Condenser {
+    reducer: Reducer,
+    summary: Summary,
+    schedule: Schedule,
+    /// So many frames are worth a launch.
+    gathered: u64,
+    refresh: Option<Duration>,
+    last_given: Instant,
+    /// Frames in all, and since the last item.
+    taken: u64,
+    pending: u64,
+    declined: u32,
+}
+
+impl Block for Condenser {
+    fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
+        let (run, changes_at) = self.schedule.at(self.taken);
+        let (phase, offered) = (self.taken % run, batch.items() as u64);
+        let is_due = self.refresh.is_some_and(|refresh| self.last_given.elapsed() >= refresh);
+        // Whatever ends a run is taken, so the end of the stream loses only the open one.
+        let can_wait = offered < self.gathered.min(run - phase) && self.declined < MOST_GATHERED;
+        if offered == 0 || (can_wait && !is_due) {
+            self.declined += u32::from(offered > 0);
+            // SAFETY: at a variable rate it has produced nothing, so nothing unwritten is given.
+            return Ok(unsafe { batch.pass() });
+        }
+
+        let mut work = batch.wait_for_work()?;
+        let inputs = self.reducer.inputs();
+        let room = (0..=inputs).map(|port| work.output_items(port)).min().unwrap_or(0) as u64;
+        let most = (changes_at - self.taken).min(room.saturating_mul(run) - phase);
+        let frames = (0..inputs).map(|port| work.input_items(port) as u64).fold(most, u64::min);
+        let ended = (phase + frames) / run;
+        let given = ended.max(is_due.into());
+        let resumed = if self.summary == Summary::Sum { self.pending > 0 } else { phase > 0 };
+        let cuts = Cuts { run, phase, frames, given, pending: self.pending, resumed };
+        self.reducer.reduce(&mut work, &cuts)?;
+
+        self.pending = match (ended, given) {
+            (0, 0) => self.pending + frames,
+            (0, _) => 0,
+            _ => (phase + frames) % run,
+        };
+        (self.taken, self.declined) = (self.taken + frames, 0);
+        if given > 0 {
+            self.last_given = Instant::now();
+        }
+        (0..inputs).for_each(|port| work.consume(port, frames as usize));
+        (0..=inputs).for_each(|port| work.produce(port, given as usize));
+        work.mark_work_done()
+    }
+}

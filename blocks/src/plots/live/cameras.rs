@@ -1,0 +1,112 @@
+//! What a viewed plot keeps of the stream from one shot to the next.
+
+use std::collections::VecDeque;
+
+use cuflow_core::{FromValue, Tag, Work};
+
+use super::Shot;
+use crate::plots::condense::Pieces;
+use crate::plots::gather::{Scope, keep_last};
+
+/// `G` is what the plot gathers for its picture.
+pub trait Camera<G>: Send {
+    fn take(&mut self, work: &Work<'_>);
+
+    fn shoot(&mut self, gathered: &G, shot: &mut Shot);
+}
+
+/// The last floats of each input.
+pub struct Recent(Vec<(VecDeque<f32>, usize)>);
+
+impl Recent {
+    pub fn new(floats: &[usize]) -> Self {
+        Self(floats.iter().map(|floats| (VecDeque::with_capacity(*floats), *floats)).collect())
+    }
+}
+
+impl<G> Camera<G> for Recent {
+    fn take(&mut self, work: &Work<'_>) {
+        for (port, (recent, most)) in self.0.iter_mut().enumerate() {
+            keep_last(recent, *most, work.input::<f32>(port).iter().copied());
+        }
+    }
+
+    fn shoot(&mut self, _: &G, shot: &mut Shot) {
+        shot.values.iter_mut().zip(&self.0).for_each(|(shot, (recent, _))| shot.extend(recent));
+    }
+}
+
+/// The mean of the finite values at each place in each input's items, since the last shot or retune.
+pub struct Exposure {
+    pieces: Pieces,
+    /// For each input, the sums, and the frames in each.
+    totals: Vec<[Vec<f32>; 2]>,
+    frames: u64,
+    retuned: f64,
+}
+
+impl Exposure {
+    pub fn new(pieces: Pieces, floats: &[usize]) -> Self {
+        let totals = floats.iter().map(|floats| [vec![0.0; *floats], vec![0.0; *floats]]);
+        Self { pieces, totals: totals.collect(), frames: 0, retuned: 0.0 }
+    }
+
+    fn clear(&mut self) {
+        self.totals.iter_mut().flatten().for_each(|totals| totals.fill(0.0));
+    }
+}
+
+impl<G> Camera<G> for Exposure {
+    fn take(&mut self, work: &Work<'_>) {
+        let mut first = 0;
+        if let Some(retune) = work.tags(0).iter().rfind(|tag| tag.key == Tag::RETUNE) {
+            self.retuned = f64::from_value(&retune.value).unwrap_or(self.retuned);
+            first = (retune.index - work.index()) as usize;
+            self.clear();
+        }
+        for piece in self.pieces.each(work) {
+            self.frames += piece.frames;
+            if piece.items.start < first {
+                continue;
+            }
+            for (port, [sums, counts]) in self.totals.iter_mut().enumerate() {
+                let item = &work.input::<f32>(port)[piece.items.start * sums.len()..];
+                let frames = piece.frames as f32;
+                for ((sum, count), x) in sums.iter_mut().zip(counts).zip(item) {
+                    *sum += if x.is_finite() { *x } else { 0.0 };
+                    *count += if x.is_finite() { frames } else { 0.0 };
+                }
+            }
+        }
+    }
+
+    fn shoot(&mut self, _: &G, shot: &mut Shot) {
+        for (means, [sums, counts]) in shot.values.iter_mut().zip(&self.totals) {
+            means.extend(sums.iter().zip(counts).map(|(sum, count)| sum / count));
+        }
+        (shot.end, shot.retuned) = (self.frames, self.retuned);
+        self.clear();
+    }
+}
+
+/// What a [`Scope`] has kept of each channel.
+pub struct Sweep;
+
+impl Camera<Scope> for Sweep {
+    fn take(&mut self, _: &Work<'_>) {}
+
+    fn shoot(&mut self, scope: &Scope, shot: &mut Shot) {
+        shot.values.resize(scope.recent.len(), Vec::new());
+        let values = shot.values.iter_mut();
+        (shot.end, shot.trigger) = match &scope.sweep {
+            Some((sweep, at)) => {
+                values.zip(sweep).for_each(|(values, sweep)| values.extend(sweep));
+                (at + scope.after_trigger(), Some(*at))
+            }
+            None => {
+                values.zip(&scope.recent).for_each(|(values, recent)| values.extend(recent));
+                (scope.samples, scope.triggered)
+            }
+        };
+    }
+}

@@ -130,7 +130,7 @@ fn statistics_and_metrics_follow_the_run(target: Target) {
 fn a_plot_gives_frames(_: Target) {
     let scratch = Scratch::new();
     scratch.sketch(
-        "sig_source(rate = 48000, frequency = 6000) | throttle | scope = freq_sink(path = 'a.png')",
+        "sig_source(rate = 48000, frequency = 6000) | throttle() | scope = freq_sink(path = 'a.png')",
     );
     let served = Served::start(scratch.cuflow("run graph.toml --device cpu --ui=0"));
     assert_eq!(served.get("/api/plots"), json!({"plots": [{"id": 0, "block": "scope"}]}));
@@ -189,12 +189,7 @@ fn a_bad_value_leaves_the_run_as_it_was(target: Target) {
         ("gain", "1e999", 400, "not JSON"),
         ("gain", r#"2, "unit": "mV""#, 400, "no more"),
         ("gain", r#""len([1] * 1000000) / 1M""#, 422, "steps"),
-        (
-            "gain",
-            r#""(lambda f: f(f))(lambda f: [x for x in map(lambda _: f(f), [0])])""#,
-            422,
-            "nested",
-        ),
+        ("gain", &format!(r#""{}""#, nested(5000)), 422, "nested"),
         ("twice", r#""math.nan""#, 422, "must be finite"),
         ("twice", "1e300", 422, "float32"),
         ("bias", "5", 422, "must be one of 0, 10"),
@@ -276,17 +271,13 @@ fn any_other_address_needs_a_token(target: Target) {
 }
 
 fn the_environment_can_give_the_token(target: Target) {
-    let with_token = |token| {
-        let (scratch, command) = command(target, "--ui=0");
-        (scratch, command.env("CUFLOW_UI_TOKEN", token))
-    };
-    let (_scratch, command) = with_token("open-sesame");
-    let served = Served::start(command);
+    let (scratch, run) = command(target, "--ui=0");
+    let served = Served::with_token(run, "open-sesame");
     assert!(served.url.ends_with("/#token=open-sesame"));
     served.request("GET /metrics", &[], "").expect(401);
     served.request("GET /metrics", &["Authorization: bearer open-sesame"], "").expect(200);
-    let (_scratch, command) = with_token("two words");
-    assert_mentions(&command.exits(2).stderr, &["CUFLOW_UI_TOKEN may have only"]);
+    let run = scratch.cuflow("run graph.toml --device cpu --ui=0").env("CUFLOW_UI_TOKEN", "a b");
+    assert_mentions(&run.exits(2).stderr, &["CUFLOW_UI_TOKEN may have only"]);
 }
 
 fn malformed_requests_are_explained(target: Target) {

@@ -18,7 +18,11 @@ pub struct Served {
 
 impl Served {
     pub fn start(command: Process) -> Self {
-        let mut running = command.spawn();
+        Self::with_token(command, "")
+    }
+
+    pub fn with_token(command: Process, token: &str) -> Self {
+        let mut running = command.env("CUFLOW_UI_TOKEN", token).spawn();
         let (mut lines, mut log) =
             (BufReader::new(running.0.stderr.as_mut().unwrap()).lines(), String::new());
         let url = loop {

@@ -22,6 +22,7 @@ import cuflow
 TARGET = 0.95
 GAIN = 0.75
 THREADS = 256
+ROUNDS = 9
 # The source's items, for each of which it has this many threads.
 WIDTH = 4096
 # More batches than any ring holds.
@@ -104,7 +105,7 @@ def verify(fg: cuflow.Flowgraph) -> None:
 
 def seconds(fg: cuflow.Flowgraph) -> float:
     fg.connect("scale", fg.add("sink", "null_sink"))
-    return statistics.median(fg.run().seconds for _ in range(5))
+    return fg.run().seconds
 
 
 def main() -> int:
@@ -126,17 +127,23 @@ def main() -> int:
             "CuPy RawKernel": lambda fg: fg.add("scale", RawScale()),
             "cupy.multiply": lambda fg: fg.add("scale", UfuncScale()),
         }
-        rates = {}
-        for way, add in ways.items():
+        for add in ways.values():
             verify(flowgraph(folder, add, batch, 2))
-            # The difference of two runs leaves out the filling of the ring.
-            short, long = (
-                seconds(flowgraph(folder, add, batch, FILLED_BATCHES + more))
-                for more in (0, batches)
-            )
-            rates[way] = batch * batches / (long - short)
-            share = rates[way] / rates["kernel block"]
-            print(f"{way:16} {rates[way] / 1e9:8.2f} Gsamples/s {share:7.1%}")
+        times: dict[str, list[float]] = {way: [] for way in ways}
+        # By turns, since a card slows by a few percent as it warms.
+        for _ in range(ROUNDS):
+            for way, add in ways.items():
+                # The difference of two runs leaves out the filling of the ring.
+                short, long = (
+                    seconds(flowgraph(folder, add, batch, FILLED_BATCHES + more))
+                    for more in (0, batches)
+                )
+                times[way].append(long - short)
+    rates = {way: batch * batches / statistics.median(times[way]) for way in ways}
+    for way, rate in rates.items():
+        spread = max(times[way]) / min(times[way]) - 1
+        share = rate / rates["kernel block"]
+        print(f"{way:16} {rate / 1e9:8.2f} Gsamples/s {share:7.1%}, with a spread of {spread:.1%}")
     is_met = rates["CuPy RawKernel"] >= TARGET * rates["kernel block"]
     print(f"the RawKernel block {'meets' if is_met else 'misses'} the target of {TARGET:.0%}")
     return 0 if is_met else 1

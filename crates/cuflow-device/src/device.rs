@@ -42,7 +42,13 @@ pub struct GpuInfo {
 
 /// Where a flowgraph runs. Clones share the device.
 #[derive(Clone)]
-pub struct Device(Arc<dyn Backend>);
+pub struct Device(Arc<Described<dyn Backend>>);
+
+/// Every window asks what its device is, so the answer is kept at hand.
+struct Described<B: ?Sized> {
+    info: DeviceInfo,
+    backend: B,
+}
 
 impl Device {
     /// The host's processors.
@@ -65,7 +71,7 @@ impl Device {
 
     /// What the device is.
     pub fn info(&self) -> &DeviceInfo {
-        self.0.info()
+        &self.0.info
     }
 
     /// Rings in `memory` are multiples of this many bytes.
@@ -82,23 +88,27 @@ impl Device {
             return Ok(host_ring::physical_bytes());
         }
         // SAFETY: the question holds no handle.
-        unsafe { self.0.ask(Question::FreeBytes) }.map(|bytes| bytes as usize)
+        unsafe { self.backend().ask(Question::FreeBytes) }.map(|bytes| bytes as usize)
     }
 
     /// Wraps a back end or a layer.
     #[doc(hidden)]
     pub fn from_backend(backend: impl Backend + 'static) -> Self {
-        Self(Arc::new(backend))
+        Self(Arc::new(Described { info: backend.info().clone(), backend }))
     }
 
     /// What a layer passes its calls on to.
     #[doc(hidden)]
     pub fn backend(&self) -> &dyn Backend {
-        &*self.0
+        &self.0.backend
     }
 
     pub(crate) fn create(&self, resource: Resource<'_>) -> Result<Owned> {
-        Ok(Owned { handle: self.0.create(resource)?, kind: resource.kind(), device: self.clone() })
+        Ok(Owned {
+            handle: self.backend().create(resource)?,
+            kind: resource.kind(),
+            device: self.clone(),
+        })
     }
 }
 
@@ -118,6 +128,6 @@ pub(crate) struct Owned {
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: the handle is ours, and whoever queued work on it promised to let that finish.
-        unsafe { self.device.0.destroy(self.kind, self.handle) }
+        unsafe { self.device.backend().destroy(self.kind, self.handle) }
     }
 }

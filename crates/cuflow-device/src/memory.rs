@@ -40,6 +40,7 @@ impl Ring {
     }
 
     /// The bytes at these positions, which count on past the capacity.
+    #[inline]
     pub fn window(&self, range: Range<u64>) -> DeviceSlice<'_> {
         let len = (range.end - range.start) as usize;
         assert!(len <= self.capacity, "a window is larger than its ring");

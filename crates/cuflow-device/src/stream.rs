@@ -94,11 +94,13 @@ impl Stream {
     }
 
     /// Makes later work wait for the latest record of `event`.
+    #[inline]
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.order(Call::Wait(event.handle()))
     }
 
     /// Makes `event` stand for the work queued so far.
+    #[inline]
     pub fn record(&self, event: &Event) -> Result<()> {
         self.order(Call::Record(event.handle()))
     }
@@ -116,21 +118,24 @@ impl Stream {
 
     /// Tells the checker that work from now until [`close`](Self::close) uses these bytes.
     #[doc(hidden)]
+    #[inline]
     pub fn open(&self, ring: &Ring, range: Range<u64>, write: bool) -> Result<()> {
         let ring = ring.handle();
-        self.order(Call::Open(Access { ring, range, write }))
+        self.declare(Call::Open(Access { ring, range, write }))
     }
 
     /// Ends every access that is open.
     #[doc(hidden)]
+    #[inline]
     pub fn close(&self) -> Result<()> {
-        self.order(Call::Close)
+        self.declare(Call::Close)
     }
 
     /// Tells the checker that the slot of `event` is being used again.
     #[doc(hidden)]
+    #[inline]
     pub fn recycle(&self, event: &Event) -> Result<()> {
-        self.order(Call::Recycle(event.handle()))
+        self.declare(Call::Recycle(event.handle()))
     }
 
     /// Puts `values` in new device memory, and waits until they are there.
@@ -207,6 +212,7 @@ impl Stream {
     /// # Safety
     /// `args` match its parameters, it stays within the memory that they name, and that memory and
     /// the kernel outlive the launch.
+    #[inline]
     pub unsafe fn launch(
         &self,
         kernel: &Kernel,
@@ -240,12 +246,20 @@ impl Stream {
         Self(self.0.clone())
     }
 
+    /// A call that only the checker heeds.
+    #[inline]
+    fn declare(&self, call: Call<'_>) -> Result<()> {
+        if self.device().info().checked { self.order(call) } else { Ok(()) }
+    }
+
     /// A call that touches no memory.
+    #[inline]
     fn order(&self, call: Call<'_>) -> Result<()> {
         // SAFETY: its handles are borrowed by our callers, and the driver keeps a queued event.
         unsafe { self.call(call) }
     }
 
+    #[inline]
     pub(crate) unsafe fn call(&self, call: Call<'_>) -> Result<()> {
         // SAFETY: our handle is alive; the rest is the caller's promise.
         unsafe { self.0.device.backend().call(self.0.handle, call) }

@@ -114,8 +114,9 @@ impl Rate {
 /// `(count * up + offset) / down`, which is not negative, or else the largest count.
 pub(crate) fn scale(count: u64, up: u64, offset: i128, down: u64) -> u64 {
     let scaled = (u128::from(count) * u128::from(up)).wrapping_add_signed(offset);
-    // This runs several times a batch, and a 128-bit division is a slow call.
+    // This runs several times a batch. A division is slow, and one of 128 bits is a call.
     match u64::try_from(scaled) {
+        Ok(scaled) if down <= 1 => scaled,
         Ok(scaled) => scaled / down,
         Err(_) => (scaled / u128::from(down)).try_into().unwrap_or(u64::MAX),
     }

@@ -77,6 +77,8 @@ struct SlotEvents {
 struct Cursors {
     written: u64,
     ended: bool,
+    /// The number of the latest `DEV_READY` record.
+    records: u64,
     /// Each reader's position less its history, until it withdraws.
     tails: Vec<Option<u64>>,
     slots: Vec<Slot>,
@@ -115,6 +117,7 @@ impl CudaBuffer {
         let cursors = Mutex::new(Cursors {
             written: origin - history,
             ended: false,
+            records: 0,
             tails: readers.iter().map(tail).collect(),
             slots: vec![unused; layout.slots],
             live: 0..0,

@@ -64,8 +64,10 @@ impl Reader {
         let window = self.range(len);
         let newest = {
             let cursors = self.buffer.cursors();
-            let mut slots = cursors.unfreed().rev().map(|index| (index, &cursors.slots[index]));
+            let searched = if cursors.records > self.awaited { usize::MAX } else { 0 };
+            let slots = cursors.unfreed().rev().map(|index| (index, &cursors.slots[index]));
             slots
+                .take(searched)
                 .find(|(_, slot)| slot.range.start < window.end && slot.dev_ready > 0)
                 .map(|(index, slot)| (index, slot.dev_ready))
         };
@@ -84,9 +86,9 @@ impl Reader {
     /// and only then consumes.
     pub fn mark_work_done(&mut self, stream: &Stream, len: u64, consumed: u64) -> Result<()> {
         let window = self.range(len);
+        let mut cursors = self.buffer.cursors();
         if !stream.is_host() {
             self.records += 1;
-            let mut cursors = self.buffer.cursors();
             for index in cursors.unfreed().rev() {
                 let slot = &mut cursors.slots[index];
                 if slot.range.end <= window.start {
@@ -100,7 +102,8 @@ impl Reader {
                 }
             }
         }
-        self.consume(consumed);
+        self.consumed += consumed;
+        cursors.tails[self.id] = Some(self.range(0).start);
         Ok(())
     }
 

@@ -9,6 +9,10 @@ pub struct Writer {
     buffer: Arc<CudaBuffer>,
     position: u64,
     claim: Option<Claim>,
+    /// Only the writer takes and frees slots, so it knows these three with no lock.
+    free_slots: usize,
+    newest_slot: usize,
+    freed_until: u64,
     records: u64,
     /// The latest of its own records that the host has seen complete.
     seen: u64,
@@ -25,7 +29,17 @@ enum Claim {
 
 impl Writer {
     pub(super) fn new(buffer: Arc<CudaBuffer>, position: u64, readers: usize) -> Self {
-        Self { buffer, position, claim: None, records: 0, seen: 0, awaited: vec![0; readers] }
+        Self {
+            position,
+            claim: None,
+            free_slots: buffer.events.len(),
+            newest_slot: buffer.events.len() - 1,
+            freed_until: position,
+            records: 0,
+            seen: 0,
+            awaited: vec![0; readers],
+            buffer,
+        }
     }
 
     pub fn buffer(&self) -> Arc<CudaBuffer> {
@@ -75,15 +89,15 @@ impl Writer {
     /// Slots are freed only when one is needed, so how soon the device happened to finish never
     /// decides which waits are made. Then up to half go at once, for one query of each stream.
     pub fn claim_slot(&mut self, stream: &Stream) -> Result<bool> {
-        if self.claim.is_some() {
-            return Ok(true);
+        if self.claim.is_none() && self.free_slots > 0 {
+            self.claim = Some(Claim::Fresh);
         }
+        if self.claim.is_some() { Ok(true) } else { self.claim_used_slot(stream) }
+    }
+
+    fn claim_used_slot(&mut self, stream: &Stream) -> Result<bool> {
         let mut cursors = self.buffer.cursors();
         let (slots, events) = (&cursors.slots, &self.buffer.events);
-        if cursors.live.len() < slots.len() {
-            self.claim = Some(Claim::Fresh);
-            return Ok(true);
-        }
         let tail = cursors.lowest_tail().unwrap_or(u64::MAX);
         let older_half = cursors.unfreed().take(slots.len().div_ceil(2));
         let passed = older_half.take_while(|index| slots[*index].range.end <= tail).count();
@@ -114,7 +128,7 @@ impl Writer {
                 *known = record.max(*known);
             }
         }
-        for index in awaited() {
+        for index in awaited().filter(|_| stream.device().info().checked) {
             let SlotEvents { dev_ready, read_done } = &events[index];
             read_done
                 .iter()
@@ -122,7 +136,9 @@ impl Writer {
                 .flatten()
                 .try_for_each(|event| stream.recycle(event))?;
         }
+        self.freed_until = slots[(cursors.live.start + passed - 1) % slots.len()].range.end;
         cursors.live.start += passed;
+        self.free_slots = passed;
         self.claim = Some(Claim::Fresh);
         Ok(true)
     }
@@ -137,7 +153,8 @@ impl Writer {
     ) -> anyhow::Result<()> {
         let window = self.position..self.position + len;
         let overwritten = window.end.saturating_sub(self.buffer.ring.capacity() as u64);
-        for (reader, awaited) in self.awaited.iter_mut().enumerate() {
+        let readers = if overwritten > self.freed_until { &mut self.awaited[..] } else { &mut [] };
+        for (reader, awaited) in readers.iter_mut().enumerate() {
             let latest = {
                 let cursors = self.buffer.cursors();
                 let slots = cursors.unfreed().map(|index| (index, &cursors.slots[index]));
@@ -183,12 +200,11 @@ impl Writer {
     }
 
     fn claimed_slot(&self) -> usize {
-        let next = self.buffer.cursors().live.end;
-        let slot = match self.claim.expect("every batch claims a slot first") {
-            Claim::Fresh => next,
-            Claim::Newest => next - 1,
-        };
-        slot % self.buffer.events.len()
+        match self.claim.expect("every batch claims a slot first") {
+            Claim::Fresh if self.newest_slot + 1 == self.buffer.events.len() => 0,
+            Claim::Fresh => self.newest_slot + 1,
+            Claim::Newest => self.newest_slot,
+        }
     }
 
     fn publish(&mut self, index: usize, record: Option<u64>, len: u64) {
@@ -199,10 +215,11 @@ impl Writer {
             slot.dev_ready = 0;
             slot.read_done.fill(0);
             cursors.live.end += 1;
+            (self.free_slots, self.newest_slot) = (self.free_slots - 1, index);
         }
         self.position += len;
         slot.range.end = self.position;
         slot.dev_ready = record.unwrap_or(slot.dev_ready);
-        cursors.written = self.position;
+        (cursors.written, cursors.records) = (self.position, self.records);
     }
 }

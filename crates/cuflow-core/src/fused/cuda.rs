@@ -86,18 +86,20 @@ impl CudaGroup {
             self.history[0].slice().address(),
             self.history[1].slice().address(),
         ];
-        let new_items = group.inputs.iter().enumerate().map(|(port, value)| {
+        let (first_fields, windows) = fields.split_at_mut(common.len());
+        first_fields.copy_from_slice(&common);
+        let (input_fields, output_fields) = windows.split_at_mut(group.inputs.len());
+        for (port, value) in group.inputs.iter().enumerate() {
             let history = group.ring_history() * group.input_len * group.dtypes[*value].size();
-            work.device_input(port).address() + history as u64
-        });
-        let outputs = (0..group.outputs.len()).map(|port| work.device_output(port).address());
-        for (field, value) in
-            fields.iter_mut().zip(common.into_iter().chain(new_items).chain(outputs))
+            input_fields[port] = work.device_input(port).address() + history as u64;
+        }
+        output_fields[0] = first_output.address();
+        for (port, field) in output_fields.iter_mut().enumerate().take(group.outputs.len()).skip(1)
         {
-            *field = value;
+            *field = work.device_output(port).address();
         }
         self.history.swap(0, 1);
-        let unfused = group.ops().next().is_none();
+        let unfused = group.loads.is_empty() && group.stores.is_empty();
         (self.launcher)(&Launch {
             stream: work.stream(),
             hooks: fields,

@@ -73,7 +73,8 @@ impl Outbox {
 
     /// A port whose inbox is full, which holds back a batch, or else a message.
     pub(super) fn full(&self, for_batch: bool) -> Option<String> {
-        let list = self.0.as_ref()?.list.read().unwrap_or_else(PoisonError::into_inner);
+        let addresses = self.0.as_ref().filter(|addresses| addresses.ports > 0)?;
+        let list = addresses.list.read().unwrap_or_else(PoisonError::into_inner);
         let is_full = |to: &&Address| {
             (!to.in_loop || for_batch && !to.awaits_room)
                 && to.inbox.len() >= FULL

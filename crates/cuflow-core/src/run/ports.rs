@@ -250,8 +250,8 @@ impl Ports {
         }
         let count = self.count.min(most.max(self.rate.multiple));
         // Less than a multiple is the last batch of a stage that flushes.
-        self.count =
-            if count < self.rate.multiple { count } else { count - count % self.rate.multiple };
+        let is_whole = self.rate.multiple <= 1 || count < self.rate.multiple;
+        self.count = if is_whole { count } else { count - count % self.rate.multiple };
         for input in &mut self.inputs {
             input.ends &= input.offered == self.count;
             (input.offered, input.consumed) = (self.count, self.count);

@@ -85,12 +85,12 @@ impl Quarantine {
 /// After the waits: copies the inputs in, and poisons the outputs.
 pub fn admit(Ports { stream, inputs, outputs, .. }: &mut Ports) -> Result<()> {
     for input in inputs {
-        let real = input.reader.window(input.offered * input.item_size);
-        input.quarantine.iter_mut().try_for_each(|copy| copy.fill(stream, real, true))?;
+        let Some(copy) = &mut input.quarantine else { continue };
+        copy.fill(stream, input.reader.window(input.offered * input.item_size), true)?;
     }
     for output in outputs {
-        let real = output.writer.window(output.offered * output.item_size);
-        output.quarantine.iter_mut().try_for_each(|copy| copy.fill(stream, real, false))?;
+        let Some(copy) = &mut output.quarantine else { continue };
+        copy.fill(stream, output.writer.window(output.offered * output.item_size), false)?;
     }
     Ok(())
 }

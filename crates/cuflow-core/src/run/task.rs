@@ -162,7 +162,8 @@ impl Task {
                 self.work(seat)?;
                 self.ports.advance();
                 self.counters.items.store(self.ports.index, Relaxed);
-                self.counters.batches.fetch_add(1, Relaxed);
+                // Only this thread writes it, and a locked add is slow.
+                self.counters.batches.store(self.counters.batches.load(Relaxed) + 1, Relaxed);
             }
         }
         if let Some(error) = self.ports.parting_error.take() {

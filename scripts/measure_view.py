@@ -1,0 +1,110 @@
+"""Times a spectrometer in batches of 4 Mi: alone, with statistics, and with an open view.
+
+    python3 scripts/measure_view.py [--cuflow PATH] [--device cuda] [--seconds 1] [--rounds 5]
+
+The target is that each costs under 3%. The viewer asks for frames and statistics more often than
+the page does. Zeros give the most batches a second, and noise the most work in each.
+"""
+
+import argparse
+import contextlib
+import http.client
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+TARGET = 0.03
+FRAMES_A_SECOND = 30
+FRAMES_FOR_EACH_STATISTICS = 6
+
+SPECTROMETER = """
+version = 1
+connect = ["source -> fft -> power -> sum -> out"]
+[blocks]
+source = {{ type = "{source}" }}
+fft = {{ type = "fft", fft_size = 4096, window = "window.hann(4096)" }}
+power = {{ type = "complex_to_mag_squared" }}
+sum = {{ type = "integrate", decimation = 64 }}
+out = {{ {sink} }}
+"""
+NO_PLOT = 'type = "null_sink"'
+PLOT = 'type = "vector_plot_sink", path = "spectrum.png"'
+WAYS = {
+    "alone": (NO_PLOT, []),
+    "--stats": (NO_PLOT, ["--stats"]),
+    "a plot": (PLOT, []),
+    "a plot, in an open view": (PLOT, ["--ui=0"]),
+}
+
+
+def watch(address: str) -> int:
+    """Asks for frames until the run ends, and returns how many of them were new."""
+    connection = http.client.HTTPConnection(address, timeout=10)
+
+    def get(path: str) -> Any:
+        connection.request("GET", path)
+        return json.load(connection.getresponse())
+
+    sequence, fresh = 0, 0
+    with contextlib.suppress(OSError, http.client.HTTPException):
+        for turn in range(sys.maxsize):
+            latest = get(f"/api/plots/0?columns=1920&since={sequence}")["sequence"]
+            sequence, fresh = latest, fresh + (latest > sequence)
+            if turn % FRAMES_FOR_EACH_STATISTICS == 0:
+                get("/api/stats")
+                get("/api/variables")
+            time.sleep(1 / FRAMES_A_SECOND)
+    return fresh
+
+
+def run(arguments: argparse.Namespace, source: str, way: str) -> tuple[float, float]:
+    """Samples a second, and new frames a second."""
+    sink, flags = WAYS[way]
+    command = [str(arguments.cuflow.resolve()), "-v", "run", "graph.toml", "--batch", "4194304"]
+    command += ["--device", arguments.device, "--duration", str(arguments.seconds), *flags]
+    said, frames = "", 0
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "graph.toml").write_text(SPECTROMETER.format(source=source, sink=sink))
+        with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+            for line in process.stderr or ():
+                said += line
+                if view := re.match(r"view: http://([^/]+)/", line):
+                    frames = watch(view[1])
+    items = re.search(r"`source[^`]*`: (\d+) items in", said)
+    seconds = re.search(r"stopped after ([\d.]+) s", said)
+    if process.returncode or not items or not seconds:
+        sys.exit(said)
+    return int(items[1]) / float(seconds[1]), frames / float(seconds[1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuflow", type=Path, default=Path("target/release/cuflow"))
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+
+    worst = 0.0
+    for source in ("null_source", "noise_source"):
+        rounds = [
+            {way: run(arguments, source, way) for way in WAYS} for _ in range(arguments.rounds)
+        ]
+        rates = {way: statistics.median(turn[way][0] for turn in rounds) for way in WAYS}
+        for way, rate in rates.items():
+            cost, frames = 1 - rate / rates["alone"], min(turn[way][1] for turn in rounds)
+            shown = f", {frames:.0f} frames a second" if "view" in way else ""
+            print(f"{source:13} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}{shown}")
+            worst = max(worst, cost)
+    print(f"the target of {TARGET:.0%} is {'met' if worst < TARGET else 'missed'}")
+    return 0 if worst < TARGET else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

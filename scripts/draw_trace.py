@@ -48,8 +48,8 @@ def main() -> None:
 
     parts = [*map(head, ARROWS), bar(0, 0, width, height, "white")]
     for place, event in enumerate(ARROWS):
-        left = LEFT + 140 * place
-        parts += [arrow((left, 18), (left + 30, 18), event), text(left + 36, 22, event)]
+        key = LEFT + 140 * place
+        parts += [arrow((key, 18), (key + 30, 18), event), text(key + 36, 22, event)]
     for tid, spans in tracks.items():
         parts.append(text(LEFT - 10, tops[tid] + 16, html.escape(names[tid]), 'text-anchor="end"'))
         for number, span in enumerate(spans):

@@ -8,6 +8,7 @@ use cuflow::{Complex64, Device};
 use cuflow_reference::Step;
 
 use crate::hardware::peers::{SOAPY, load_driver};
+use crate::live_plots::viewed;
 use crate::random_graphs::{MOST_BATCHES, random_graph};
 use crate::support::rig::{Rig, noise, options};
 use crate::support::scratch::Scratch;
@@ -22,6 +23,12 @@ const RADIO: &str = "null_source(rate = 1, dtype = 'float32') | x = head(items =
     pairs = stream_to_vector(items = 2) | correlator(decimation = 3) | null_sink()
     x | mmse_resampler(step = 1.1) | phase_modulator(sensitivity = 1) | corrected
     corrected = doppler_correction(times = 0, frequencies = 1) | constellation_decoder(points = [0, 1]) | null_sink()";
+
+/// Each form of the kernel that condenses a plot's stream.
+const PLOTS: &str = "app_source(dtype = 'complex64', rate = 1e6) | x = multiply_const(k = 2)
+    x | time_sink(path = '${here}/envelope.png')
+    x | stream_to_vector(items = 64) | vector_plot_sink(path = '${here}/sum.png')
+    x | constellation_sink(path = '${here}/last.png')";
 
 /// A 12-bit transmitter, which clips before it quantises. Its sink needs a driver to start.
 const CLIPPED: &str = "null_source(rate = 1e6) | head(items = 100) | out
@@ -38,6 +45,8 @@ pub fn add(suite: &mut Suite) {
                 every_kernel().run(&device, &options(None, 1)).unwrap();
                 Scratch::new().run(RADIO, &device, &options(None, 1));
                 Scratch::new().run(crate::streams::EVERY_KERNEL, &device, &options(None, 1));
+                let scratch = Scratch::new();
+                drop(scratch.plan(PLOTS, &device, &viewed(None)).start().unwrap());
                 compile_bench_kernels(&device);
                 // Where the sources are at hand, they say what there is to compile.
                 let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernels");

@@ -21,6 +21,7 @@ mod item_counts;
 mod kernels;
 mod known_faults;
 mod live;
+mod live_plots;
 mod live_sources;
 mod long_recordings;
 mod messages;
@@ -64,6 +65,7 @@ fn main() {
     kernels::add(&mut suite);
     known_faults::add(&mut suite);
     live::add(&mut suite);
+    live_plots::add(&mut suite);
     live_sources::add(&mut suite);
     long_recordings::add(&mut suite);
     messages::add(&mut suite);

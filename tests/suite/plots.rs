@@ -203,7 +203,7 @@ fn raster(target: Target) {
     }
 }
 
-fn every_plot(source: &str) -> String {
+pub fn every_plot(source: &str) -> String {
     let line = |(n, sink)| format!("\nx | {sink}path = '${{here}}/{n}.png')");
     source.to_owned() + &EVERY_PLOT.iter().enumerate().map(line).collect::<String>()
 }

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use cuflow::{Device, Options};
+use cuflow::{Device, Options, Viewport};
 
+use crate::live_plots::{frame, viewed};
+use crate::plots::every_plot;
 use crate::support::patience::{wait_for, wait_until};
 use crate::support::rig::options;
 use crate::support::scratch::{Scratch, items};
@@ -49,6 +51,7 @@ pub fn add(suite: &mut Suite) {
         },
     );
     suite.alone(&Target::PLAIN, "steady_state::an_idle_graph_uses_no_cpu", idle_graph_uses_no_cpu);
+    suite.alone(&Target::PLAIN, "steady_state::viewed_plots_allocate_nothing", viewed_plots);
 }
 
 /// Every kind of kernel, between files.
@@ -92,6 +95,22 @@ fn assert_no_growth(counter: &AtomicU64, device: &Device) {
         long.iter().min() <= short.iter().max()
     });
     assert!(is_flat && short[0] > 0, "{short:?} in short runs, {long:?} in long ones");
+}
+
+fn viewed_plots(target: Target) {
+    let (scratch, sketch) =
+        (Scratch::new(), "sig_source(rate = 1e5, frequency = 1e3) | x = throttle()");
+    let run = scratch.plan(&every_plot(sketch), &target.device(0), &viewed(None)).start().unwrap();
+    let (displays, newest) =
+        (run.handle().displays(), Viewport { since: u64::MAX, x: None, columns: 1 });
+    let sequences =
+        || Vec::from_iter(displays.iter().map(|x| frame(x, &newest)["sequence"].as_u64()));
+    wait_until("every plot moves and nothing is allocated", || {
+        let (shown, before) = (sequences(), ALLOCATIONS.load(Relaxed));
+        thread::sleep(Duration::from_millis(500));
+        let is_flat = ALLOCATIONS.load(Relaxed) == before;
+        is_flat && sequences().iter().zip(&shown).all(|(now, then)| now > then)
+    });
 }
 
 fn processor_time() -> Duration {

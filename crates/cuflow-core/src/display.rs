@@ -7,7 +7,7 @@ pub trait Display: Send + Sync {
     /// The block that it belongs to.
     fn block(&self) -> &str;
 
-    /// What it shows now, as the JSON that `docs/http-api.md` describes.
+    /// What it shows now, as the JSON that `docs/frames.md` describes.
     fn frame(&self, viewport: &Viewport) -> String;
 }
 

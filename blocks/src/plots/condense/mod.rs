@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, Builder, Done, Dtype, Rate, Signal, Stage, Work};
+use cuflow_core::{Batch, Block, Builder, Done, Dtype, Rate, Signal, Stage, Tag, Work};
 
 use reduce::Reducer;
 use schedule::Cuts;
@@ -125,7 +125,7 @@ impl Pieces {
         });
         let rate = Rate::variable(gathered, gathered.div_ceil(USUAL_RUN)).roughly(1, usual_run);
         let rate = if gathered > 1 { rate.or_less() } else { rate };
-        builder.push(stage.rate(rate).label("condense"))?;
+        builder.push(stage.rate(rate).own_tags().label("condense"))?;
         Ok(Self { marks: Some((inputs.len(), schedule.first_run)), ..self })
     }
 }
@@ -142,6 +142,16 @@ struct Condenser {
     taken: u64,
     pending: u64,
     declined: u32,
+}
+
+/// Puts the first input's last retune on the item that its frame goes into. Plots need no other tag.
+fn pass_retune(work: &mut Work<'_>, cuts: &Cuts) -> Result<()> {
+    let is_wanted = |tag: &&Tag| tag.key == Tag::RETUNE && tag.index < work.index() + cuts.frames;
+    let Some(retune) = work.tags(0).iter().rfind(is_wanted) else {
+        return Ok(());
+    };
+    let piece = (cuts.phase + retune.index - work.index()) / cuts.run;
+    work.add_tag(0, retune.repeated_at(work.output_index(0) + piece))
 }
 
 impl Block for Condenser {
@@ -167,6 +177,7 @@ impl Block for Condenser {
         let resumed = if self.summary == Summary::Sum { self.pending > 0 } else { phase > 0 };
         let cuts = Cuts { run, phase, frames, given, pending: self.pending, resumed };
         self.reducer.reduce(&mut work, &cuts)?;
+        pass_retune(&mut work, &cuts)?;
 
         self.pending = match (ended, given) {
             (0, 0) => self.pending + frames,

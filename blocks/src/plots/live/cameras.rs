@@ -10,7 +10,8 @@ use crate::plots::gather::{Scope, keep_last};
 
 /// `G` is what the plot gathers for its picture.
 pub trait Camera<G>: Send {
-    fn take(&mut self, work: &Work<'_>);
+    /// Says whether it now has anything to shoot.
+    fn take(&mut self, work: &Work<'_>) -> bool;
 
     fn shoot(&mut self, gathered: &G, shot: &mut Shot);
 }
@@ -25,10 +26,11 @@ impl Recent {
 }
 
 impl<G> Camera<G> for Recent {
-    fn take(&mut self, work: &Work<'_>) {
+    fn take(&mut self, work: &Work<'_>) -> bool {
         for (port, (recent, most)) in self.0.iter_mut().enumerate() {
             keep_last(recent, *most, work.input::<f32>(port).iter().copied());
         }
+        true
     }
 
     fn shoot(&mut self, _: &G, shot: &mut Shot) {
@@ -43,12 +45,14 @@ pub struct Exposure {
     totals: Vec<[Vec<f32>; 2]>,
     frames: u64,
     retuned: f64,
+    /// Whether an item has been left out since the last shot.
+    has_skipped: bool,
 }
 
 impl Exposure {
     pub fn new(pieces: Pieces, floats: &[usize]) -> Self {
         let totals = floats.iter().map(|floats| [vec![0.0; *floats], vec![0.0; *floats]]);
-        Self { pieces, totals: totals.collect(), frames: 0, retuned: 0.0 }
+        Self { pieces, totals: totals.collect(), frames: 0, retuned: 0.0, has_skipped: false }
     }
 
     fn clear(&mut self) {
@@ -57,11 +61,13 @@ impl Exposure {
 }
 
 impl<G> Camera<G> for Exposure {
-    fn take(&mut self, work: &Work<'_>) {
+    fn take(&mut self, work: &Work<'_>) -> bool {
         let mut first = 0;
         if let Some(retune) = work.tags(0).iter().rfind(|tag| tag.key == Tag::RETUNE) {
             self.retuned = f64::from_value(&retune.value).unwrap_or(self.retuned);
-            first = (retune.index - work.index()) as usize;
+            // Its own item holds both tunings. That is shown only while retunes never pause.
+            let is_skipped = !std::mem::replace(&mut self.has_skipped, true);
+            first = (retune.index - work.index()) as usize + usize::from(is_skipped);
             self.clear();
         }
         for piece in self.pieces.each(work) {
@@ -78,6 +84,7 @@ impl<G> Camera<G> for Exposure {
                 }
             }
         }
+        first < work.items()
     }
 
     fn shoot(&mut self, _: &G, shot: &mut Shot) {
@@ -85,6 +92,7 @@ impl<G> Camera<G> for Exposure {
             means.extend(sums.iter().zip(counts).map(|(sum, count)| sum / count));
         }
         (shot.end, shot.retuned) = (self.frames, self.retuned);
+        self.has_skipped = false;
         self.clear();
     }
 }
@@ -93,7 +101,9 @@ impl<G> Camera<G> for Exposure {
 pub struct Sweep;
 
 impl Camera<Scope> for Sweep {
-    fn take(&mut self, _: &Work<'_>) {}
+    fn take(&mut self, _: &Work<'_>) -> bool {
+        true
+    }
 
     fn shoot(&mut self, scope: &Scope, shot: &mut Shot) {
         shot.values.resize(scope.recent.len(), Vec::new());

@@ -97,8 +97,7 @@ pub struct Feed<G> {
 impl<G> Feed<G> {
     /// Takes a batch that has been added to `gathered`.
     pub fn take(&mut self, gathered: &G, work: &Work<'_>) {
-        self.camera.take(work);
-        self.has_news = true;
+        self.has_news = self.camera.take(work);
         if let Some(late) = Instant::now().checked_duration_since(self.due) {
             self.due += self.period + late.saturating_sub(BURST * self.period);
             self.shoot(gathered);

@@ -31,6 +31,7 @@ pub fn add(suite: &mut Suite) {
         a_zoom_gives_detail_and_columns_keep_peaks on &Target::PLAIN,
         only_what_is_newer_is_given on &Target::PLAIN,
         every_plot_of_a_slow_stream_shows_the_present on USUAL,
+        each_input_has_its_own_traces on USUAL,
         a_waveform_has_true_times_and_keeps_its_spikes on &Target::PLAIN,
         nan_is_left_out on &Target::PLAIN,
         any_viewport_is_safe on &Target::PLAIN,
@@ -281,6 +282,20 @@ fn every_plot_of_a_slow_stream_shows_the_present(target: Target) {
         }
         stop(run);
     }
+}
+
+fn each_input_has_its_own_traces(target: Target) {
+    let scratch = Scratch::new();
+    let sketch = "sig_source(rate = 102400, amplitude = 2, offset = '3j') | x = throttle() | plot:0
+                  x | complex_to_real() | multiply_const(k = -2) | plot:1
+                  plot = time_sink(labels = ['a'], PATH)";
+    let (run, displays) = start(&scratch, sketch, target);
+    let traces = frame_where(&displays[0], "anything", |_| true)["traces"].take();
+    let expected = [("a", 2.0), ("Input 0, imaginary", 3.0), ("Input 1", -4.0)];
+    for (n, (label, level)) in expected.into_iter().enumerate() {
+        assert_eq!((&traces[n]["label"], values(&traces[n])), (&json!(label), vec![level; 1024]));
+    }
+    stop(run);
 }
 
 fn a_waveform_has_true_times_and_keeps_its_spikes(target: Target) {

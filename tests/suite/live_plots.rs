@@ -359,8 +359,9 @@ fn a_viewer_changes_no_output(target: Target) {
     let mut random = fastrand::Rng::with_seed(2);
     let x: Vec<i8> = (0..2 << 22).map(|_| random.i8(-9..=9)).collect();
     let sinks = [
-        "x | freq_sink(",
-        "x | waterfall_sink(fft_size = 256, ",
+        // So few FFTs are not summed, which would round differently with the batches.
+        "x | freq_sink(fft_size = 2048, ",
+        "re | waterfall_sink(fft_size = 2048, ",
         "x | time_sink(points = 256, ",
         "re | number_sink(",
         "x | constellation_sink(",

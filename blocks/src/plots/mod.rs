@@ -1,8 +1,8 @@
 //! Sinks that draw a stream as a PNG with labelled axes.
 //!
-//! Each goes through the same steps: `thin` and `condense` cut the stream down on the device, `gather`
-//! keeps a bounded summary on the host, the sink describes that as a `figure`, and `draw` makes the
-//! pixels. In a run that is viewed, `live` also offers a figure of the latest samples.
+//! Each goes through the same steps: `thin` and `condense` cut the stream down on the device,
+//! `gather` keeps a bounded summary on the host, the sink describes that as a `figure`, and `draw`
+//! makes the pixels. In a run that is viewed, `live` also offers a figure of the latest samples.
 
 mod axis;
 mod condense;

@@ -1,5 +1,5 @@
 //! Cuts down a stream whose speed is not known beforehand. Each run of frames becomes one item.
-//! Runs may lengthen as the stream does, so that little of a fast one crosses to the host, and for a
+//! Runs may lengthen as the stream does, so that little of a fast one crosses to the host. For a
 //! viewer the run so far is also given by the clock, so that a slow one is seen to move.
 
 mod reduce;
@@ -144,7 +144,7 @@ struct Condenser {
     declined: u32,
 }
 
-/// Puts the first input's last retune on the item that its frame goes into. Plots need no other tag.
+/// Puts the first input's last retune on the item that its frame goes into. No other tag is needed.
 fn pass_retune(work: &mut Work<'_>, cuts: &Cuts) -> Result<()> {
     let is_wanted = |tag: &&Tag| tag.key == Tag::RETUNE && tag.index < work.index() + cuts.frames;
     let Some(retune) = work.tags(0).iter().rfind(is_wanted) else {

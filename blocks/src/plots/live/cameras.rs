@@ -38,7 +38,7 @@ impl<G> Camera<G> for Recent {
     }
 }
 
-/// The mean of the finite values at each place in each input's items, since the last shot or retune.
+/// The mean of the finite values at each place in an input's items, since the last shot or retune.
 pub struct Exposure {
     pieces: Pieces,
     /// For each input, the sums, and the frames in each.

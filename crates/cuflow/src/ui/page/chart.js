@@ -1,0 +1,172 @@
+import { getFrame, Refusal, Silence, sleep } from "./api.js";
+import { TRACE_COLOURS } from "./colours.js";
+import { html, setText } from "./dom.js";
+import { Gestures } from "./gestures.js";
+import { Lines } from "./lines.js";
+import { Plot } from "./plot.js";
+import { Raster } from "./raster.js";
+import { Spectrum } from "./spectrum.js";
+import { Waterfall } from "./waterfall.js";
+
+const FRAME_MS = 50;
+const RETRY_MS = 1000;
+const MOST_COLUMNS = 4096;
+const KEYS = "Arrows move the cursor, Shift and arrows pan, plus and minus zoom, and 0 resets.";
+
+/** One plot's panel: it fetches frames while it can be seen, and draws them. */
+export class Chart {
+  #title = html("h2");
+  #legend = html("ul", { class: "legend" });
+  #resetZoom = html("button", { type: "button", hidden: "" }, "Reset zoom");
+  #tools = html("span", { class: "tools" }, this.#resetZoom);
+  #readings = html("dl", { class: "readings" });
+  #excuse = html("p", { class: "excuse" }, "Waiting for samples");
+  #cursor = html("span", { class: "cursor figure" });
+  #footer = html("footer", {}, this.#cursor);
+  #notes = html("p", { class: "notes" });
+  #plot = new Plot(html("canvas", { tabindex: 0, role: "application" }));
+  #gestures = new Gestures(this.#plot, () => this.redraw());
+  element = html(
+    "article",
+    { class: "chart panel" },
+    html("header", {}, this.#title, this.#legend, this.#tools),
+    this.#readings,
+    html("div", { class: "screen" }, this.#plot.canvas, this.#excuse),
+    this.#footer,
+    this.#notes,
+  );
+
+  /** @type {Picture | null} */
+  #picture = null;
+  #kind = "";
+  #sequence = 0;
+  /** The zoom and columns of the last request: frames follow on only while these stay. */
+  #viewport = "";
+  #labels = "";
+  #isInView = false;
+  #isRedrawDue = false;
+  #id;
+
+  /** @param {{id: number, block: string}} plot */
+  constructor({ id, block }) {
+    this.#id = id;
+    this.#title.textContent = this.#title.title = block;
+    this.#resetZoom.addEventListener("click", () => {
+      this.#gestures.reset();
+      this.#plot.canvas.focus();
+    });
+    new ResizeObserver(() => this.redraw()).observe(this.#plot.canvas);
+    new IntersectionObserver((changes) => {
+      this.#isInView = changes[changes.length - 1].isIntersecting;
+    }).observe(this.element);
+  }
+
+  /** @param {AbortSignal} ended @param {() => boolean} isPaused */
+  async follow(ended, isPaused) {
+    while (!ended.aborted) {
+      const nextFrame = sleep(FRAME_MS);
+      // The first frame is fetched unseen, since the chart's kind decides its place on the page.
+      const isWanted = !this.#picture || (this.#isInView && !isPaused());
+      try {
+        if (isWanted && !document.hidden) await this.#fetch(isPaused);
+      } catch (error) {
+        if (error instanceof Refusal) setText(this.#excuse, error.message);
+        else if (!(error instanceof Silence)) reportError(error);
+        this.#viewport = "";
+        await sleep(RETRY_MS);
+      }
+      await nextFrame;
+    }
+  }
+
+  /** @param {() => boolean} isPaused */
+  async #fetch(isPaused) {
+    const pixels = Math.round(this.#plot.area.width * this.#plot.density);
+    const columns = Math.min(Math.max(this.#picture?.columns(pixels) ?? 0, 64), MOST_COLUMNS);
+    const zoom = this.#kind === "constellation" ? null : this.#gestures.x.span;
+    const viewport = JSON.stringify([columns, zoom]);
+    const since = viewport === this.#viewport ? this.#sequence : 0;
+    const frame = await getFrame(this.#id, since, columns, zoom);
+    if (!frame || (isPaused() && this.#picture)) return;
+    this.#viewport = viewport;
+    this.#sequence = frame.sequence;
+    if (frame.kind === this.#kind) this.#picture?.take(frame, since === 0);
+    else this.#become(frame);
+    this.#caption(frame);
+    this.redraw();
+  }
+
+  /**
+   * Takes only the frame's kind. Its data was asked for before the plot's width was known.
+   * @param {Frame} frame
+   */
+  #become(frame) {
+    const { kind } = frame;
+    this.#kind = this.element.dataset.kind = kind;
+    /** @type {Picture} */
+    let picture = new Lines(frame);
+    this.#gestures.yZooms = kind === "constellation" ? "with x" : "alone";
+    if (kind === "spectrum") picture = new Spectrum(frame, () => this.redraw());
+    if (kind === "waterfall") picture = new Waterfall(frame, this.#plot);
+    if (kind === "map") picture = new Raster(frame);
+    if (this.#isMap()) this.#gestures.yZooms = "never";
+    this.#picture = picture;
+    this.#viewport = "";
+    this.#tools.replaceChildren(this.#resetZoom, ...(picture.tools ?? []));
+    this.#footer.replaceChildren(picture.reading ?? "", this.#cursor);
+    this.#draw();
+  }
+
+  #isMap() {
+    return this.#kind === "waterfall" || this.#kind === "map";
+  }
+
+  /** @param {Frame} frame */
+  #caption({ title, excuse, notes, readings, traces }) {
+    setText(this.#title, title);
+    this.#plot.canvas.ariaLabel = `${title}. ${KEYS}`;
+    setText(this.#excuse, excuse ?? "");
+    setText(this.#notes, notes.join("\n"));
+    this.#readings.replaceChildren(
+      ...readings.map(([name, value]) =>
+        html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, `${value ?? "–"}`)),
+      ),
+    );
+    const labels = traces.length > 1 ? traces.map((trace) => trace.label) : [];
+    if (labels.join("\n") === this.#labels) return;
+    this.#labels = labels.join("\n");
+    this.#legend.replaceChildren(
+      ...labels.map((label, index) =>
+        html("li", { class: `trace-${index % TRACE_COLOURS}` }, label),
+      ),
+    );
+  }
+
+  redraw() {
+    if (this.#isRedrawDue) return;
+    this.#isRedrawDue = true;
+    requestAnimationFrame(() => {
+      this.#isRedrawDue = false;
+      this.#draw();
+    });
+  }
+
+  #draw() {
+    const [plot, picture, gestures] = [this.#plot, this.#picture, this.#gestures];
+    if (!picture) return;
+    plot.clear({ isSquare: this.#kind === "constellation", hasColourScale: this.#isMap() });
+    const { x, y, colours } = picture.axes();
+    plot.x = gestures.x.within(x);
+    plot.y = gestures.y.within(y);
+    plot.drawAxes();
+    if (colours) plot.drawColourScale(colours);
+    plot.withinArea(() => {
+      picture.draw(plot);
+      gestures.draw();
+    });
+    const { cursor } = gestures;
+    const isPointing = cursor && plot.contains(cursor);
+    setText(this.#cursor, isPointing ? picture.describe(plot.valuesAt(cursor), plot) : "");
+    this.#resetZoom.hidden = !gestures.isZoomed;
+  }
+}

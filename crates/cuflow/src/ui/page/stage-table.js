@@ -1,0 +1,94 @@
+import { html, onToggle, setText } from "./dom.js";
+import { lossesOf, PLACEMENTS, roleOf, sayRate, sayTallies } from "./stages.js";
+import { percent, roughly } from "./units.js";
+
+/** @typedef {{heading: string, say: (stats: StageStats, stage: Stage) => string}} Column */
+
+/** @param {number | null} share @param {number | null} seconds */
+const sayTime = (share, seconds) =>
+  seconds === null ? "" : `${percent(share)} ${roughly(seconds, "s").padStart(8)}`;
+
+/** @type {Column[]} */
+const COLUMNS = [
+  { heading: "GPU time", say: (stats) => sayTime(stats.gpu_share, stats.gpu_seconds) },
+  { heading: "Host time", say: (stats) => sayTime(stats.host_share, stats.host_seconds) },
+  {
+    heading: "Output",
+    say: ({ edges }, { outputs }) =>
+      edges.map(({ rate }, index) => sayRate(outputs[index], rate)).join("\n"),
+  },
+  { heading: "Fill", say: ({ edges }) => edges.map(({ fill }) => percent(fill)).join("\n") },
+];
+
+/** A row for each stage, in the order of the flow or of their loads. */
+export class StageTable {
+  #body = html("tbody");
+  #rows;
+
+  /** @param {Graph} graph @param {(name: string) => void} reveal */
+  constructor({ stages, device }, reveal) {
+    const columns = COLUMNS.slice(device === "CPU" ? 1 : 0);
+    this.#rows = stages.map((stage) => new Row(stage, columns, reveal));
+    const title = "Puts the busiest first";
+    const sort = html("button", { type: "button", "aria-pressed": "false", title }, "Load");
+    onToggle(sort, (byLoad) => this.#order(byLoad));
+    const headings = [
+      ...["Stage", "Runs on"].map((heading) => html("th", {}, heading)),
+      html("th", {}, sort),
+      ...columns.map(({ heading }) => html("th", { class: "number" }, heading)),
+      html("th", {}, "Overruns and counts"),
+    ];
+    this.element = html("table", {}, html("thead", {}, html("tr", {}, ...headings)), this.#body);
+    this.#order(false);
+  }
+
+  /** Only when asked: rows that moved by themselves could not be read. @param {boolean} byLoad */
+  #order(byLoad) {
+    const rows = [...this.#rows].sort((a, b) => (byLoad ? b.load - a.load : 0));
+    this.#body.replaceChildren(...rows.map((row) => row.element));
+  }
+
+  /** @param {Stats} stats */
+  show(stats) {
+    for (const row of this.#rows) row.show(stats);
+  }
+}
+
+class Row {
+  load = 0;
+  #bar = html("span");
+  #load = html("span", { class: "figure" });
+  #tallies = html("td", { class: "tallies" });
+  #stage;
+  #cells;
+
+  /** @param {Stage} stage @param {Column[]} columns @param {(name: string) => void} reveal */
+  constructor(stage, columns, reveal) {
+    this.#stage = stage;
+    this.#cells = columns.map(({ say }) => ({ say, cell: html("td", { class: "number figure" }) }));
+    const name = html("button", { type: "button", class: "name", title: stage.name }, stage.name);
+    name.addEventListener("click", () => reveal(stage.name));
+    this.element = html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      html("td", { class: `placement ${stage.placement}` }, PLACEMENTS[stage.placement]),
+      html("td", { class: "load" }, html("span", { class: "gauge" }, this.#bar), this.#load),
+      ...this.#cells.map(({ cell }) => cell),
+      this.#tallies,
+    );
+  }
+
+  /** @param {Stats} stats */
+  show(stats) {
+    const own = stats.stages.find(({ name }) => name === this.#stage.name);
+    if (!own) return;
+    this.load = own.load;
+    this.element.className = roleOf(stats, own.name);
+    this.#bar.style.width = `${own.load * 100}%`;
+    setText(this.#load, percent(own.load));
+    for (const { say, cell } of this.#cells) setText(cell, say(own, this.#stage));
+    setText(this.#tallies, sayTallies(own.tallies));
+    this.#tallies.classList.toggle("losing", lossesOf(own).length > 0);
+  }
+}

@@ -25,6 +25,8 @@ mod command;
 #[path = "../../../tests/compile_fail.rs"]
 mod compile_fail;
 mod harness;
+mod statistics;
+mod ui;
 
 pub use anyhow;
 #[doc(hidden)]

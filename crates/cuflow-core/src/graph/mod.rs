@@ -19,8 +19,10 @@ use crate::value::Value;
 
 pub use build::common_params;
 pub(crate) use expand::{Expansion, Sink, expand};
+pub use files::is_same_file;
 pub(crate) use routes::Route;
 pub(crate) use tuner::Tuner;
+pub use tuner::{Reach, Tuning};
 
 /// What a parameter's closure may depend on.
 #[non_exhaustive]

@@ -1,11 +1,12 @@
 //! `cuflow run`.
 
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded, never, select};
-use cuflow_core::{Handle, Registry, StageCount, Summary};
+use cuflow_core::{Device, Handle, Plan, Registry, StageCount, Summary};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
@@ -13,12 +14,14 @@ use signal_hook::low_level;
 use super::flowgraph::FlowgraphArgs;
 use super::progress::Progress;
 use super::{Usage, note};
+use crate::statistics::{self, TraceFile};
+use crate::ui::View;
 
 /// How long a signal waits for a run that is just starting, before it ends the process instead.
 const STARTING: Duration = Duration::from_millis(250);
 
 pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
-    let (plan, device) = arguments.plan(registry, false)?;
+    let (plan, device, file) = arguments.plan(registry, false)?;
     tracing::debug!("plan:\n{}", super::plan::describe(&plan, &device));
     if let Some(stage) = plan.stages().iter().find(|stage| stage.is_app) {
         let name = &stage.name;
@@ -28,11 +31,16 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         ))
         .into());
     }
+    let trace_file = arguments.trace.as_deref().map(|path| trace_file(path, arguments, &plan));
+    let trace_file = trace_file.transpose()?;
+    let view = arguments.ui.map(|at| View::bind(at, file, graph(arguments, &plan, &device)));
+    let view = view.transpose()?;
     let started = stop_on_signal()?;
     let run = plan.start()?;
     tracing::debug!("started");
     let handle = run.handle();
     let _ = started.send(handle.clone());
+    let server = view.map(|view| view.serve(handle.clone())).transpose()?;
 
     let (running, ended) = bounded::<()>(0);
     let summary = thread::scope(|scope| {
@@ -49,12 +57,30 @@ pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
         });
         let _running = running;
         run.wait()
-    })?;
+    });
+    drop(server);
+    // The trace of a run that failed may show why.
+    let traced = trace_file.map_or(Ok(()), |file| file.write(&handle));
+    let summary = summary?;
     for StageCount { stage, items, batches, .. } in &summary.stages {
         tracing::debug!("`{}`: {items} items in {batches} batches", stage.name);
     }
     note(&summarise(&summary, &device.info().name));
-    Ok(())
+    if let Some(usage) = handle.usage().filter(|_| arguments.stats) {
+        note(&format!("\n{}", statistics::tabulate(&summary.stages, &usage)));
+    }
+    traced
+}
+
+fn graph(arguments: &FlowgraphArgs, plan: &Plan, device: &Device) -> serde_json::Value {
+    let mut graph = super::plan::to_json(plan, device);
+    graph["title"] = arguments.file.file_name().unwrap_or_default().to_string_lossy().into();
+    graph
+}
+
+fn trace_file(path: &Path, arguments: &FlowgraphArgs, plan: &Plan) -> Result<TraceFile> {
+    let used = plan.files().iter().map(|file| &*file.path).chain([&*arguments.file]);
+    TraceFile::prepare(path, used).map_err(|error| Usage(format!("--trace: {error:#}")).into())
 }
 
 /// The first SIGINT or SIGTERM drains the run whose handle is sent here; the second quits at once.

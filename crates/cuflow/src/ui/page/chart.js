@@ -21,9 +21,9 @@ export class Chart {
   #tools = html("span", { class: "tools" }, this.#resetZoom);
   #readings = html("dl", { class: "readings" });
   #excuse = html("p", { class: "excuse" }, "Waiting for samples");
-  #cursor = html("span", { class: "cursor figure" });
-  #footer = html("footer", {}, this.#cursor);
-  #notes = html("p", { class: "notes" });
+  #cursor = html("p", { class: "cursor figure" });
+  #footer = html("footer");
+  #notes = html("span", { class: "notes figure" });
   #plot = new Plot(html("canvas", { tabindex: 0, role: "application" }));
   #gestures = new Gestures(this.#plot, () => this.redraw());
   element = html(
@@ -31,9 +31,8 @@ export class Chart {
     { class: "chart panel" },
     html("header", {}, this.#title, this.#legend, this.#tools),
     this.#readings,
-    html("div", { class: "screen" }, this.#plot.canvas, this.#excuse),
+    html("div", { class: "screen" }, this.#plot.canvas, this.#cursor, this.#excuse),
     this.#footer,
-    this.#notes,
   );
 
   /** @type {Picture | null} */
@@ -113,7 +112,7 @@ export class Chart {
     this.#picture = picture;
     this.#viewport = "";
     this.#tools.replaceChildren(this.#resetZoom, ...(picture.tools ?? []));
-    this.#footer.replaceChildren(picture.reading ?? "", this.#cursor);
+    this.#footer.replaceChildren(picture.reading ?? "", this.#notes);
     this.#draw();
   }
 
@@ -126,7 +125,7 @@ export class Chart {
     setText(this.#title, title);
     this.#plot.canvas.ariaLabel = `${title}. ${KEYS}`;
     setText(this.#excuse, excuse ?? "");
-    setText(this.#notes, notes.join("\n"));
+    setText(this.#notes, notes.join(" · "));
     this.#readings.replaceChildren(
       ...readings.map(([name, value]) =>
         html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, `${value ?? "–"}`)),
@@ -164,9 +163,21 @@ export class Chart {
       picture.draw(plot);
       gestures.draw();
     });
-    const { cursor } = gestures;
-    const isPointing = cursor && plot.contains(cursor);
-    setText(this.#cursor, isPointing ? picture.describe(plot.valuesAt(cursor), plot) : "");
+    this.#readOut(picture);
     this.#resetZoom.hidden = !gestures.isZoomed;
+  }
+
+  /**
+   * Puts what is under the cursor in the top corner that is further from it.
+   * @param {Picture} picture
+   */
+  #readOut(picture) {
+    const [plot, { cursor }] = [this.#plot, this.#gestures];
+    if (!cursor || !plot.contains(cursor)) return setText(this.#cursor, "");
+    setText(this.#cursor, picture.describe(plot.valuesAt(cursor), plot));
+    const { left, width } = plot.area;
+    const isOnLeft = plot.shares(cursor).x > 0.5;
+    this.#cursor.style.left = isOnLeft ? `${left + 4}px` : "";
+    this.#cursor.style.right = isOnLeft ? "" : `calc(100% - ${left + width - 4}px)`;
   }
 }

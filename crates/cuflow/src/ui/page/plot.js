@@ -3,7 +3,7 @@ import { measure, ticks } from "./units.js";
 
 const MARGIN = { left: 60, right: 14, top: 8, bottom: 38 };
 const COLOUR_SCALE = { room: 58, gap: 8, width: 8 };
-const PIXELS_A_TICK = { x: 72, y: 32 };
+const PIXELS_A_TICK = { x: 60, y: 32 };
 
 /** A canvas with axes. Its coordinates are CSS pixels, whatever the screen's density. */
 export class Plot {

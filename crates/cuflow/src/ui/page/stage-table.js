@@ -4,20 +4,22 @@ import { percent, roughly } from "./units.js";
 
 /** @typedef {{heading: string, say: (stats: StageStats, stage: Stage) => string}} Column */
 
-/** @param {number | null} share @param {number | null} seconds */
-const sayTime = (share, seconds) =>
-  seconds === null ? "" : `${percent(share)} ${roughly(seconds, "s").padStart(8)}`;
+/** @type {Column[]} */
+const GPU_COLUMNS = [
+  { heading: "GPU share", say: (stats) => percent(stats.gpu_share) },
+  { heading: "GPU time", say: (stats) => roughly(stats.gpu_seconds, "s") },
+  { heading: "Host share", say: (stats) => percent(stats.host_share) },
+];
 
 /** @type {Column[]} */
 const COLUMNS = [
-  { heading: "GPU time", say: (stats) => sayTime(stats.gpu_share, stats.gpu_seconds) },
-  { heading: "Host time", say: (stats) => sayTime(stats.host_share, stats.host_seconds) },
+  { heading: "Host time", say: (stats) => roughly(stats.host_seconds, "s") },
   {
     heading: "Output",
     say: ({ edges }, { outputs }) =>
-      edges.map(({ rate }, index) => sayRate(outputs[index], rate)).join("\n"),
+      edges.map(({ rate }, index) => sayRate(outputs[index], rate)).join(", "),
   },
-  { heading: "Fill", say: ({ edges }) => edges.map(({ fill }) => percent(fill)).join("\n") },
+  { heading: "Fill", say: ({ edges }) => edges.map(({ fill }) => percent(fill)).join(", ") },
 ];
 
 /** A row for each stage, in the order of the flow or of their loads. */
@@ -27,7 +29,7 @@ export class StageTable {
 
   /** @param {Graph} graph @param {(name: string) => void} reveal */
   constructor({ stages, device }, reveal) {
-    const columns = COLUMNS.slice(device === "CPU" ? 1 : 0);
+    const columns = device === "CPU" ? COLUMNS : [...GPU_COLUMNS, ...COLUMNS];
     this.#rows = stages.map((stage) => new Row(stage, columns, reveal));
     const title = "Puts the busiest first";
     const sort = html("button", { type: "button", "aria-pressed": "false", title }, "Load");

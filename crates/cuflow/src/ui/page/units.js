@@ -62,7 +62,7 @@ export function roughly(value, unit) {
 /** @param {number | null} share */
 export function percent(share) {
   if (share === null) return "–";
-  return `${(share * 100).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+  return `${(share * 100).toFixed(share >= 0.0005 && share < 0.0995 ? 1 : 0)}%`;
 }
 
 /** @param {number} seconds */

@@ -27,6 +27,7 @@ class Run:
             self.process = subprocess.Popen(
                 [COMMAND, "run", name, "--device", "cpu", f"--ui=127.0.0.1:{port}"],
                 cwd=folder,
+                # Nobody reads it, so a sink that writes there stalls.
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 env=os.environ | environment,
@@ -43,7 +44,8 @@ class Run:
 
     def kill(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 @pytest.fixture

@@ -2,47 +2,49 @@
 
 import json
 
-from viewing import TONE, eventually, near
+from viewing import MARKUP, TONE, eventually, near
 
 WIDGETS = {
     "freq": (
         "variable_qtgui_range",
-        dict(label="Frequency", value="1000", start="-4000", stop="6000", step="250"),
+        {"label": "Frequency", "value": "1000", "start": "-4000", "stop": "6000", "step": "250"},
     ),
     "level": (
         "variable_qtgui_chooser",
-        dict(
-            label="Level",
-            type="real",
-            num_opts="0",
-            options="[0.01, 0.1, 1.0]",
-            labels="['Quiet', 'Fair', 'Loud']",
-            value="0.1",
-        ),
+        {
+            "label": "Level",
+            "type": "real",
+            "num_opts": "0",
+            "options": "[0.01, 0.1, 1.0]",
+            "labels": "['Quiet', 'Fair', 'Loud']",
+            "value": "0.1",
+        },
     ),
-    "flip": ("variable_qtgui_check_box", dict(type="int", value="1", true="-1", false="1")),
-    "boost": ("variable_qtgui_push_button", dict(type="int", value="1", pressed="2", released="1")),
+    "flip": ("variable_qtgui_check_box", {"type": "int", "value": "1", "true": "-1", "false": "1"}),
+    "boost": (
+        "variable_qtgui_push_button",
+        {"type": "int", "value": "1", "pressed": "2", "released": "1"},
+    ),
     "source": (
         "analog_sig_source_x",
-        dict(type="complex", samp_rate="32000", freq="freq * flip * boost", amp="level"),
+        {"type": "complex", "samp_rate": "32000", "freq": "freq * flip * boost", "amp": "level"},
     ),
-    "air": ("blocks_throttle", dict(type="complex", samples_per_second="32000")),
-    "plot": ("qtgui_freq_sink_x", dict(type="complex", bw="32000", fftsize="1024")),
+    "air": ("blocks_throttle", {"type": "complex", "samples_per_second": "32000"}),
+    "plot": ("qtgui_freq_sink_x", {"type": "complex", "bw": "32000", "fftsize": "1024"}),
 }
 
 
-def grc(blocks, connections):
+def grc(blocks):
     lines = ["options:", "  parameters:", "    id: widgets", "blocks:"]
     for name, (kind, parameters) in blocks.items():
         lines += [f"- name: {name}", f"  id: {kind}", "  parameters:"]
         lines += [f"    '{key}': {json.dumps(value)}" for key, value in parameters.items()]
-    lines += ["connections:", *(f"- [{a}, '0', {b}, '0']" for a, b in connections)]
+    lines += ["connections:", "- [source, '0', air, '0']", "- [air, '0', plot, '0']"]
     return "\n".join([*lines, "metadata:", "  file_format: 1", ""])
 
 
 def test_qt_widgets_keep_their_ranges_and_choices(start, look):
-    flowgraph = grc(WIDGETS, [("source", "air"), ("air", "plot")])
-    view = look(start(flowgraph, "widgets.grc").url)
+    view = look(start(grc(WIDGETS), "widgets.grc").url)
     spectrum = view.chart("spectrum")
 
     slider = view.page.get_by_role("slider", name="Frequency")
@@ -64,6 +66,15 @@ def test_qt_widgets_keep_their_ranges_and_choices(start, look):
     eventually(spectrum.peak, near(-2500, 20))
     view.page.mouse.up()
     eventually(spectrum.peak, near(-1250, 20))
+
+
+def test_a_widgets_labels_stay_text(start, look):
+    kind, chooser = WIDGETS["level"]
+    hostile = WIDGETS | {"level": (kind, chooser | {"label": MARKUP, "labels": str([MARKUP] * 3)})}
+    view = look(start(grc(hostile), "widgets.grc").url)
+    assert view.control("level").locator("label").text_content() == MARKUP
+    assert view.control("level").locator("option").all_text_contents() == [MARKUP] * 3
+    assert view.page.locator("img, b").count() == 0
 
 
 def test_a_bad_value_shows_the_error_and_gives_way_to_the_true_one(start, look):

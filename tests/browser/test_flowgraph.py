@@ -9,7 +9,7 @@ connect = ["noise -> gain -> treacle -> out"]
 [blocks]
 noise = { type = "null_source", dtype = "float32" }
 gain = { type = "multiply_const", k = 2 }
-treacle = { type = "iir_filter", fftaps = "[1e-3] * 1000", fbtaps = "[1] + [1e-4] * 999" }
+treacle = { type = "iir_filter", b = "[1e-3] * 1000", a = "[1] + [1e-4] * 999" }
 out = { type = "null_sink" }
 """
 

@@ -4,14 +4,13 @@ import json
 import re
 from urllib.parse import urlsplit
 
-from viewing import BIN, CENTRE, ROOT, TONE, eventually, near
+from viewing import BIN, CENTRE, MARKUP, ROOT, TONE, eventually, near
 
-MARKUP = "<img src=x onerror=alert(1)><b>"
 BLOCK = "<b>" + "bold&amp;" * 12
 HOSTILE = f"""
 connect = ["carrier -> {BLOCK} -> plot:0", "{BLOCK} -> plot:1"]
 [vars]
-tone = {{ value = 1e3, label = "{MARKUP}", doc = "{MARKUP}", unit = "{MARKUP}" }}
+tone = {{ value = 1e3, doc = "{MARKUP}", unit = "{MARKUP}" }}
 [blocks]
 carrier = {{ type = "sig_source", rate = 32e3, frequency = "tone" }}
 "{BLOCK}" = {{ type = "throttle" }}
@@ -33,7 +32,7 @@ def test_names_stay_text(start, look):
     view.enter("tone", MARKUP)
     assert view.control("tone").get_by_role("alert").text_content()
     view.chart("spectrum").canvas.scroll_into_view_if_needed()
-    places = ["h1", ".control label", ".doc", ".field", ".chart h2", ".chart .legend", ".peak"]
+    places = ["h1", ".doc", ".field", ".chart h2", ".chart .legend", ".peak"]
     for selector in places:
         eventually(lambda at=selector: view.text(at), lambda text: MARKUP in text)
     for selector in ["#verdict", "#diagram", "#stages"]:

@@ -166,9 +166,9 @@ connect = [
     "air -> items -> vector", "level -> slow -> number",
 ]
 [blocks]
-ramp = { type = "vector_source", values = "range(100)", dtype = "float32", repeat = true }
+ramp = { type = "vector_source", vector = "range(100)", dtype = "float32", repeat = true }
 air = { type = "throttle", rate = 20e3 }
-items = { type = "stream_to_vector", n = 100 }
+items = { type = "stream_to_vector", items = 100 }
 level = { type = "const_source", dtype = "float32", value = 7.25, rate = 20e3 }
 slow = { type = "throttle" }
 time = { type = "time_sink", path = "time.png" }

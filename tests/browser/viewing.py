@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 ROOT = Path(__file__).resolve().parents[2]
 DEADLINE_SECONDS = 60
+MARKUP = "<img src=x onerror=alert(1)><b>"
 
 CENTRE, RATE = 144.47e6, 100e3
 BIN = RATE / 1024

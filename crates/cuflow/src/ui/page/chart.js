@@ -10,7 +10,8 @@ import { Waterfall } from "./waterfall.js";
 
 const FRAME_MS = 50;
 const RETRY_MS = 1000;
-const MOST_COLUMNS = 4096;
+const FIRST_COLUMNS = 1024;
+const MOST_COLUMNS = 8192;
 const KEYS = "Arrows move the cursor, Shift and arrows pan, plus and minus zoom, and 0 resets.";
 
 /** One plot's panel: it fetches frames while it can be seen, and draws them. */
@@ -81,7 +82,7 @@ export class Chart {
   /** @param {() => boolean} isPaused */
   async #fetch(isPaused) {
     const pixels = Math.round(this.#plot.area.width * this.#plot.density);
-    const columns = Math.min(Math.max(this.#picture?.columns(pixels) ?? 0, 64), MOST_COLUMNS);
+    const columns = Math.min(this.#picture?.columns(pixels) ?? FIRST_COLUMNS, MOST_COLUMNS);
     const zoom = this.#kind === "constellation" ? null : this.#gestures.x.span;
     const viewport = JSON.stringify([columns, zoom]);
     const since = viewport === this.#viewport ? this.#sequence : 0;
@@ -89,16 +90,13 @@ export class Chart {
     if (!frame || (isPaused() && this.#picture)) return;
     this.#viewport = viewport;
     this.#sequence = frame.sequence;
-    if (frame.kind === this.#kind) this.#picture?.take(frame, since === 0);
-    else this.#become(frame);
+    if (frame.kind !== this.#kind) this.#become(frame);
+    this.#picture?.take(frame, since === 0);
     this.#caption(frame);
     this.redraw();
   }
 
-  /**
-   * Takes only the frame's kind. Its data was asked for before the plot's width was known.
-   * @param {Frame} frame
-   */
+  /** @param {Frame} frame */
   #become(frame) {
     const { kind } = frame;
     this.#kind = this.element.dataset.kind = kind;
@@ -110,7 +108,6 @@ export class Chart {
     if (kind === "map") picture = new Raster(frame);
     if (this.#isMap()) this.#gestures.yZooms = "never";
     this.#picture = picture;
-    this.#viewport = "";
     this.#tools.replaceChildren(this.#resetZoom, ...(picture.tools ?? []));
     this.#footer.replaceChildren(picture.reading ?? "", this.#notes);
     this.#draw();

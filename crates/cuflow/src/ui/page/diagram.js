@@ -76,7 +76,8 @@ export class Diagram {
     const posts = messages.flatMap(({ from, to, title }) => {
       const start = { x: places[from].x + places[from].width, y: places[from].y + 9 };
       const end = { x: places[to].x, y: places[to].y + 9 };
-      const d = `M${start.x} ${start.y}${curve(start, end)}`;
+      const overTheTop = `h8V${4 - MARGIN}H${end.x - 14}V${end.y}H${end.x}`;
+      const d = `M${start.x} ${start.y}${start.x < end.x ? curve(start, end) : overTheTop}`;
       return [svg("path", { class: "wire message", d }, svg("title", {}, title)), arrowhead(end)];
     });
     for (const [index, box] of boxes.entries()) box.draw(places[index]);

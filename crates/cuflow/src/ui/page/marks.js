@@ -74,8 +74,18 @@ function drawColumns(plot, grid, colour, ends) {
     Math.round(plot.across(grid.first + grid.step * (i - 0.5)) * plot.density) / plot.density;
   for (let i = 0; i < grid.width; i++) {
     const [low, high] = ends(i).map((value) => plot.down(value));
-    plot.fill(colour, edge(i), high, edge(i + 1) - edge(i), low - high);
+    plot.fill(colour, edge(i), high - 0.5, edge(i + 1) - edge(i), low - high + 1);
   }
+}
+
+/**
+ * A band's low and high, stretched to meet those before, or a steep edge would fall apart.
+ * @param {Float32Array} pairs @param {number} i
+ */
+function joinedPair(pairs, i) {
+  const [lowBefore, highBefore, low, high] = [-2, -1, 0, 1].map((at) => pairs[2 * i + at]);
+  if (!Number.isFinite(lowBefore + highBefore)) return [low, high];
+  return [Math.min(low, highBefore), Math.max(high, lowBefore)];
 }
 
 /** @param {Plot} plot @param {Trace} trace @param {string} colour */
@@ -93,7 +103,7 @@ export function drawTrace(plot, trace, colour) {
     }
   } else if (marks === "band") {
     pen.globalAlpha = 0.7;
-    drawColumns(plot, trace, colour, (i) => [values[2 * i], values[2 * i + 1]]);
+    drawColumns(plot, trace, colour, (i) => joinedPair(values, i));
   } else if (marks === "bars") {
     pen.globalAlpha = 0.7;
     drawColumns(plot, trace, colour, (i) => [0, values[i]]);

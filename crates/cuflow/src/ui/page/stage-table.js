@@ -4,6 +4,13 @@ import { percent, roughly } from "./units.js";
 
 /** @typedef {{heading: string, say: (stats: StageStats, stage: Stage) => string}} Column */
 
+/** The diagram has each output's. @type {Column["say"]} */
+function sayRates({ edges }, { outputs }) {
+  const rates = edges.map(({ rate }, index) => sayRate(outputs[index], rate));
+  if (rates.length < 2) return rates.join("");
+  return new Set(rates).size === 1 ? `${rates.length} × ${rates[0]}` : `${rates[0]}, …`;
+}
+
 /** @type {Column[]} */
 const GPU_COLUMNS = [
   { heading: "GPU share", say: (stats) => percent(stats.gpu_share) },
@@ -14,12 +21,11 @@ const GPU_COLUMNS = [
 /** @type {Column[]} */
 const COLUMNS = [
   { heading: "Host time", say: (stats) => roughly(stats.host_seconds, "s") },
+  { heading: "Output", say: sayRates },
   {
-    heading: "Output",
-    say: ({ edges }, { outputs }) =>
-      edges.map(({ rate }, index) => sayRate(outputs[index], rate)).join(", "),
+    heading: "Fill",
+    say: ({ edges }) => (edges.length ? percent(Math.max(...edges.map(({ fill }) => fill))) : ""),
   },
-  { heading: "Fill", say: ({ edges }) => edges.map(({ fill }) => percent(fill)).join(", ") },
 ];
 
 /** A row for each stage, in the order of the flow or of their loads. */

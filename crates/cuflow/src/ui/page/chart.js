@@ -165,16 +165,20 @@ export class Chart {
   }
 
   /**
-   * Puts what is under the cursor in the top corner that is further from it.
+   * Puts what is under the cursor in a corner away from it: a low one if it can, clear of peaks.
    * @param {Picture} picture
    */
   #readOut(picture) {
     const [plot, { cursor }] = [this.#plot, this.#gestures];
     if (!cursor || !plot.contains(cursor)) return setText(this.#cursor, "");
     setText(this.#cursor, picture.describe(plot.valuesAt(cursor), plot));
-    const { left, width } = plot.area;
-    const isOnLeft = plot.shares(cursor).x > 0.5;
-    this.#cursor.style.left = isOnLeft ? `${left + 4}px` : "";
-    this.#cursor.style.right = isOnLeft ? "" : `calc(100% - ${left + width - 4}px)`;
+    const { left, top, width, height } = plot.area;
+    const { x, y } = plot.shares(cursor);
+    Object.assign(this.#cursor.style, {
+      left: x > 0.5 ? `${left + 4}px` : "",
+      right: x > 0.5 ? "" : `calc(100% - ${left + width - 4}px)`,
+      top: y < 0.15 ? `${top + 4}px` : "",
+      bottom: y < 0.15 ? "" : `calc(100% - ${top + height - 4}px)`,
+    });
   }
 }

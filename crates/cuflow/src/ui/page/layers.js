@@ -1,6 +1,6 @@
 // Lays out a directed graph without cycles, in columns from left to right.
 
-const ROW_GAP = 14;
+const ROW_GAP = 18;
 const LANE_HEIGHT = 2;
 const SWEEPS = 4;
 

@@ -1,5 +1,5 @@
 import { setText, svg } from "./dom.js";
-import { lossesOf, membersOf, PLACEMENTS, roleOf, sayRate, sayTallies } from "./stages.js";
+import { loadOf, lossesOf, membersOf, PLACEMENTS, roleOf, sayRate, sayTallies } from "./stages.js";
 import { clamp, percent, roughly } from "./units.js";
 
 const [PADDING, LINE, HEADING, GAUGE, PORT] = [9, 15, 21, 4, 34];
@@ -96,13 +96,14 @@ export class StageBox {
   /** @param {number} width @param {number} height */
   #drawLoad(width, height) {
     const baseline = height - PADDING;
-    const bar = gauge(PADDING, baseline - 5, width - 2 * PADDING - 56);
+    const bar = gauge(PADDING, baseline - 5, width - 2 * PADDING - 60);
     const load = svg("text", { class: "figure end", x: width - PADDING, y: baseline });
     const gpu = svg("text", { class: "figure", x: PADDING, y: baseline - LINE });
     this.element.append(bar.element, load, gpu);
-    this.#updates.push((stats) => {
-      bar.set(stats.load);
-      setText(load, `load ${percent(stats.load)}`);
+    this.#updates.push((stats, role) => {
+      const share = loadOf(stats, role);
+      bar.set(share ?? 0);
+      setText(load, share === null ? "pacing" : `load ${percent(share)}`);
       if (this.#stage.placement === "host" || stats.gpu_seconds === null) return;
       setText(gpu, `GPU ${percent(stats.gpu_share)} · ${roughly(stats.gpu_seconds, "s")}`);
     });
@@ -114,7 +115,7 @@ export class StageBox {
     const y = this.portOffset("outputs", index);
     const rate = svg("text", { class: "figure", x: left + 5, y: y - 5 });
     const fill = svg("text", { class: "figure end", x: left + STUB - 2, y: y + 13 });
-    const bar = gauge(left + 5, y + 7, STUB - 36);
+    const bar = gauge(left + 5, y + 7, STUB - 40);
     const type = output.dtype + (output.shape.length ? `[${output.shape.join(", ")}]` : "");
     const title = svg("title", {}, `${output.edge}: ${type}\nIts rate, and how full its buffer is`);
     this.element.append(svg("g", { class: "output" }, title, rate, bar.element, fill));

@@ -1,5 +1,5 @@
 import { html, onToggle, setText } from "./dom.js";
-import { lossesOf, PLACEMENTS, roleOf, sayRate, sayTallies } from "./stages.js";
+import { loadOf, lossesOf, PLACEMENTS, roleOf, sayRate, sayTallies } from "./stages.js";
 import { percent, roughly } from "./units.js";
 
 /** @typedef {{heading: string, say: (stats: StageStats, stage: Stage) => string}} Column */
@@ -91,10 +91,12 @@ class Row {
   show(stats) {
     const own = stats.stages.find(({ name }) => name === this.#stage.name);
     if (!own) return;
-    this.load = own.load;
-    this.element.className = roleOf(stats, own.name);
-    this.#bar.style.width = `${own.load * 100}%`;
-    setText(this.#load, percent(own.load));
+    const role = roleOf(stats, own.name);
+    const load = loadOf(own, role);
+    this.load = load ?? 0;
+    this.element.className = role;
+    this.#bar.style.width = `${this.load * 100}%`;
+    setText(this.#load, load === null ? "pacing" : percent(load));
     for (const { say, cell } of this.#cells) setText(cell, say(own, this.#stage));
     setText(this.#tallies, sayTallies(own.tallies));
     this.#tallies.classList.toggle("losing", lossesOf(own).length > 0);

@@ -21,6 +21,12 @@ export const sayTallies = (tallies) =>
   tallies.map(({ name, count }) => `${name}: ${count.toLocaleString("en")}`).join(", ");
 
 /**
+ * A stage that sets the pace spends its time waiting for the clock, which is no load.
+ * @param {StageStats} stats @param {string} role
+ */
+export const loadOf = (stats, role) => (role === "pacer" ? null : stats.load);
+
+/**
  * The class that marks the stage that sets the pace, for better or worse.
  * @param {Stats} stats @param {string} name
  */

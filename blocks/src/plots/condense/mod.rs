@@ -163,8 +163,7 @@ impl Block for Condenser {
         let can_wait = offered < self.gathered.min(run - phase) && self.declined < MOST_GATHERED;
         if offered == 0 || (can_wait && !is_due) {
             self.declined += u32::from(offered > 0);
-            // SAFETY: at a variable rate it has produced nothing, so nothing unwritten is given.
-            return Ok(unsafe { batch.pass() });
+            return Ok(batch.decline());
         }
 
         let mut work = batch.wait_for_work()?;

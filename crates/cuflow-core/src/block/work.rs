@@ -105,6 +105,13 @@ impl<'a> Batch<'a> {
         Done(())
     }
 
+    /// Leaves a variable-rate batch undone, until one of its windows has grown.
+    #[doc(hidden)]
+    pub fn decline(self) -> Done {
+        self.ports.decline();
+        Done(())
+    }
+
     /// Leaves this batch undone, and has no other offered until a message has come. The block's
     /// streams end once none can come.
     pub fn await_message(self) -> Done {

@@ -3,7 +3,8 @@
     python3 scripts/measure_view.py [--cuflow PATH] [--device cuda] [--seconds 1] [--rounds 5]
 
 The target is that each costs under 3%. The viewer asks for frames and statistics more often than
-the page does. Zeros give the most batches a second, and noise the most work in each.
+the page does. Zeros that are made in the spectrometer's own kernel give the most batches a second.
+Noise is made by another, since its priority differs, and comes through a ring.
 """
 
 import argparse
@@ -27,12 +28,18 @@ SPECTROMETER = """
 version = 1
 connect = ["source -> fft -> power -> sum -> out"]
 [blocks]
-source = {{ type = "{source}" }}
+source = {{ {source} }}
 fft = {{ type = "fft", fft_size = 4096, window = "window.hann(4096)" }}
 power = {{ type = "complex_to_mag_squared" }}
 sum = {{ type = "integrate", decimation = 64 }}
 out = {{ {sink} }}
 """
+BATCH = 1 << 22
+# Each with the samples in one of its items, which in the kernel of the FFT is a frame.
+SOURCES = {
+    "zeros": ('type = "null_source"', 4096),
+    "noise": ('type = "noise_source", distribution = "uniform", priority = 1', 1),
+}
 NO_PLOT = 'type = "null_sink"'
 PLOT = 'type = "vector_plot_sink", path = "spectrum.png"'
 WAYS = {
@@ -65,22 +72,31 @@ def watch(address: str) -> int:
 
 def run(arguments: argparse.Namespace, source: str, way: str) -> tuple[float, float]:
     """Samples a second, and new frames a second."""
-    sink, flags = WAYS[way]
-    command = [str(arguments.cuflow.resolve()), "-v", "run", "graph.toml", "--batch", "4194304"]
+    (block, item), (sink, flags) = SOURCES[source], WAYS[way]
+    command = [
+        str(arguments.cuflow.resolve()),
+        "-v",
+        "run",
+        "graph.toml",
+        f"--batch={BATCH // item}",
+    ]
     command += ["--device", arguments.device, "--duration", str(arguments.seconds), *flags]
     said, frames = "", 0
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "graph.toml").write_text(SPECTROMETER.format(source=source, sink=sink))
+        Path(folder, "graph.toml").write_text(SPECTROMETER.format(source=block, sink=sink))
         with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
             for line in process.stderr or ():
                 said += line
                 if view := re.match(r"view: http://([^/]+)/", line):
                     frames = watch(view[1])
-    items = re.search(r"`source[^`]*`: (\d+) items in", said)
+    items = re.search(r"`source[^`]*`: (\d+) items in (\d+) batches", said)
     seconds = re.search(r"stopped after ([\d.]+) s", said)
     if process.returncode or not items or not seconds:
         sys.exit(said)
-    return int(items[1]) / float(seconds[1]), frames / float(seconds[1])
+    samples = item * int(items[1])
+    if samples != BATCH * int(items[2]):
+        print(f"{source}, {way}: batches were of {samples / int(items[2]):.0f}", file=sys.stderr)
+    return samples / float(seconds[1]), frames / float(seconds[1])
 
 
 def main() -> int:
@@ -92,7 +108,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     worst = 0.0
-    for source in ("null_source", "noise_source"):
+    for source in SOURCES:
         rounds = [
             {way: run(arguments, source, way) for way in WAYS} for _ in range(arguments.rounds)
         ]
@@ -100,7 +116,7 @@ def main() -> int:
         for way, rate in rates.items():
             cost, frames = 1 - rate / rates["alone"], min(turn[way][1] for turn in rounds)
             shown = f", {frames:.0f} frames a second" if "view" in way else ""
-            print(f"{source:13} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}{shown}")
+            print(f"{source:6} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}{shown}")
             worst = max(worst, cost)
     print(f"the target of {TARGET:.0%} is {'met' if worst < TARGET else 'missed'}")
     return 0 if worst < TARGET else 1

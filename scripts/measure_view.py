@@ -1,6 +1,6 @@
 """Times a spectrometer in batches of 4 Mi: alone, with statistics, and with an open view.
 
-    python3 scripts/measure_view.py [--cuflow PATH] [--device cuda] [--seconds 1] [--rounds 5]
+    python3 scripts/measure_view.py [--cuflow PATH] [--device cuda] [--seconds 2] [--rounds 5]
 
 The target is that each costs under 3%. The viewer asks for frames and statistics more often than
 the page does. Zeros that are made in the spectrometer's own kernel give the most batches a second.
@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace, source: str, way: str) -> tuple[float, fl
     if process.returncode or not items or not seconds:
         sys.exit(said)
     samples = item * int(items[1])
-    if samples != BATCH * int(items[2]):
+    if abs(samples / int(items[2]) / BATCH - 1) > 0.05:
         print(f"{source}, {way}: batches were of {samples / int(items[2]):.0f}", file=sys.stderr)
     return samples / float(seconds[1]), frames / float(seconds[1])
 
@@ -103,7 +103,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuflow", type=Path, default=Path("target/release/cuflow"))
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
 
@@ -115,8 +115,10 @@ def main() -> int:
         rates = {way: statistics.median(turn[way][0] for turn in rounds) for way in WAYS}
         for way, rate in rates.items():
             cost, frames = 1 - rate / rates["alone"], min(turn[way][1] for turn in rounds)
+            each = [turn[way][0] for turn in rounds]
             shown = f", {frames:.0f} frames a second" if "view" in way else ""
-            print(f"{source:6} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}{shown}")
+            print(f"{source:6} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}", end="")
+            print(f", with a spread of {max(each) / min(each) - 1:.1%}{shown}")
             worst = max(worst, cost)
     print(f"the target of {TARGET:.0%} is {'met' if worst < TARGET else 'missed'}")
     return 0 if worst < TARGET else 1

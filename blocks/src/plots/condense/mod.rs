@@ -17,12 +17,13 @@ pub use schedule::Schedule;
 
 /// How long a viewer may be kept from an open run. It is well under the time between two shots.
 const REFRESH: Duration = Duration::from_millis(10);
-/// Small batches are left to gather up to this many bytes, since each costs a launch.
-const GATHERED_BYTES: usize = 4 << 20;
+/// Small batches are left to gather up to this many bytes. A launch between two kernels that each
+/// fill the card holds up the second.
+const GATHERED_BYTES: usize = 8 << 20;
 /// Each of them holds one of its writer's slots, and without those the writer would wait.
-const MOST_GATHERED: u32 = 4;
-/// Frames for each item, by which to size the rings that cross the bus.
-const USUAL_RUN: usize = 16;
+const MOST_GATHERED: u32 = 32;
+/// Frames for each item, by which to size the rings and the copies that cross the bus.
+const USUAL_RUN: usize = 4;
 
 /// What a run of frames becomes. The kernel knows each by its number.
 #[derive(Clone, Copy, PartialEq)]
@@ -159,8 +160,10 @@ impl Block for Condenser {
         let (run, changes_at) = self.schedule.at(self.taken);
         let (phase, offered) = (self.taken % run, batch.items() as u64);
         let is_due = self.refresh.is_some_and(|refresh| self.last_given.elapsed() >= refresh);
-        // Whatever ends a run is taken, so the end of the stream loses only the open one.
-        let can_wait = offered < self.gathered.min(run - phase) && self.declined < MOST_GATHERED;
+        // Until a stream has proved long, it may be one whose every run is awaited by a viewer.
+        let is_urgent = offered >= run - phase && run == self.schedule.first_run;
+        let has_gathered = offered >= self.gathered || self.declined == MOST_GATHERED;
+        let can_wait = !(is_urgent || has_gathered || batch.input_ends(0));
         if offered == 0 || (can_wait && !is_due) {
             self.declined += u32::from(offered > 0);
             return Ok(batch.decline());

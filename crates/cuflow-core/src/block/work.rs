@@ -82,6 +82,11 @@ impl<'a> Batch<'a> {
         input.tags.before(input.index + input.offered)
     }
 
+    /// As [`Work::input_ends`].
+    pub fn input_ends(&self, port: usize) -> bool {
+        self.ports.inputs[port].ends
+    }
+
     /// Completes a sink's batch without reading it, which needs no wait and no record.
     pub fn discard(self) -> Result<Done> {
         ensure!(self.ports.outputs.is_empty(), "only a sink can discard a batch");
@@ -183,7 +188,7 @@ impl Work<'_> {
     /// Whether an input's window is known to reach the end of its stream. A fixed-rate block may
     /// have done its last batch before that is known.
     pub fn input_ends(&self, port: usize) -> bool {
-        self.0.ports.inputs[port].ends
+        self.0.input_ends(port)
     }
 
     /// The tags on the new items of an input's window, in order.

@@ -310,6 +310,9 @@ impl Sizer<'_> {
             Some(_) => (2.0 * room / batch).min(MOST_LIVE_SLOTS) as usize,
             None => 0,
         };
+        // The batches that a reader gathers keep their slots, and only half are freed at a time.
+        let gathered = held / (batches[output.node].output as f64 * item);
+        let least = least.max(((2.0 * gathered) as usize).saturating_add(slots).min(*SLOTS.end()));
         RingSize {
             memory,
             span: (room + held + slack).ceil().min(1e18) as usize,

@@ -146,7 +146,9 @@ impl Meter {
                 gauge.skip_to(card_time, &mut self.overlap);
             }
         }
-        usage.device = usage.device.map(|before| before.max(gauge.busy + under_way));
+        // A batch takes a little longer for being timed, so the estimate can outrun the clock.
+        let busy = (gauge.busy + under_way).min(self.usage.seconds);
+        usage.device = usage.device.map(|before| before.max(busy));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! What every source that runs in real time has in common.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cuflow_core::{Builder, FromValue, Kind, Param, Stage, Tag};
@@ -38,6 +38,27 @@ impl Pacing {
         stage
             .most_items((rate * self.latency.as_secs_f64()).ceil() as usize)
             .buffer_items((rate * self.buffer_seconds).ceil() as usize)
+    }
+}
+
+/// The time that one batch has to fill, which counts from its first item.
+pub struct Filling {
+    latency: Duration,
+    first_arrival: Option<Instant>,
+}
+
+impl Filling {
+    pub fn new(latency: Duration) -> Self {
+        Self { latency, first_arrival: None }
+    }
+
+    /// How long to wait for more than these `items` before looking again, unless the time is up.
+    pub fn patience(&mut self, items: usize) -> Option<Duration> {
+        if items == 0 {
+            return Some(STOP_CHECK);
+        }
+        let waited = self.first_arrival.get_or_insert_with(Instant::now).elapsed();
+        (waited < self.latency).then(|| STOP_CHECK.min(self.latency - waited))
     }
 }
 

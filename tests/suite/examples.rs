@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use cuflow::{Complex32, Complex64};
 
-use crate::support::measure::{Audio, Waterfall, assert_near, mean, widen};
+use crate::support::measure::{Audio, Waterfall, assert_mentions, assert_near, mean, widen};
 use crate::support::process::{Process, flags};
 use crate::support::scratch::Scratch;
 use crate::support::{Suite, Target};
@@ -13,6 +13,7 @@ const QUICKSTART: &str = include_str!("../../flowgraphs/quickstart.toml");
 const NBFM: &str = include_str!("../../flowgraphs/nbfm.toml");
 const TWO_CHANNELS: &str = include_str!("../../flowgraphs/two_channels.toml");
 const NBFM_CHANNEL: &str = include_str!("../../flowgraphs/parts/nbfm_channel.toml");
+const OVERLAP: &str = include_str!("../../flowgraphs/overlap.toml");
 const MANUAL: &str = include_str!("../../docs/flowgraphs.md");
 const SPECTROMETER: &str = include_str!("../../flowgraphs/spectrometer.toml");
 
@@ -27,6 +28,7 @@ pub fn add(suite: &mut Suite) {
         a_subgraph_has_the_plan_and_the_bytes_of_its_flat_twin on usual,
         the_subgraph_in_the_manual_measures_a_station on &Target::PLAIN,
         spectrometer_gives_levels_in_db on usual,
+        overlap_crosses_the_bus_both_ways on &[Target::CheckedCpu, Target::Gpu],
     }
 }
 
@@ -179,4 +181,12 @@ fn spectrometer_gives_levels_in_db(target: Target) {
     }
     let picture = Waterfall::parse(&scratch.read("spectra.png"));
     assert_eq!(picture.brightest_column(), Waterfall::column(-1000.0 / SIZE as f64));
+}
+
+fn overlap_crosses_the_bus_both_ways(target: Target) {
+    let scratch = Scratch::new();
+    scratch.write("example.toml", OVERLAP.as_bytes());
+    let command = format!("run example.toml --set samples=100k --stats {}", flags(target));
+    let said = scratch.cuflow(&command).succeeds().stderr;
+    assert_mentions(&said, &["sink: 100000 items", "\nh2d(source) ", "\nd2h(filter) "]);
 }

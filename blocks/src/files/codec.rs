@@ -33,7 +33,10 @@ impl Codec {
     pub fn decode(self, stored: &[u8], stream: &mut [u8]) {
         match self {
             Self::Verbatim => stream.copy_from_slice(stored),
-            Self::Swap(size) => swap(size, stored, stream),
+            Self::Swap(_) => {
+                stream.copy_from_slice(stored);
+                self.reorder(stream);
+            }
             Self::Float(format) => {
                 let numbers = stored.chunks_exact(format.scalar.size());
                 for (number, float) in numbers.zip(stream.as_chunks_mut().0) {
@@ -45,8 +48,7 @@ impl Codec {
 
     pub fn encode(self, stream: &[u8], stored: &mut [u8]) {
         match self {
-            Self::Verbatim => stored.copy_from_slice(stream),
-            Self::Swap(size) => swap(size, stream, stored),
+            Self::Verbatim | Self::Swap(_) => self.decode(stream, stored),
             Self::Float(format) => {
                 let numbers = stored.chunks_exact_mut(format.scalar.size());
                 for (number, float) in numbers.zip(stream.as_chunks().0) {
@@ -55,11 +57,23 @@ impl Codec {
             }
         }
     }
-}
 
-fn swap(size: usize, from: &[u8], to: &mut [u8]) {
-    to.copy_from_slice(from);
-    to.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+    /// Changes the byte order in place, if that is all that it does.
+    pub fn reorder(self, numbers: &mut [u8]) {
+        match self {
+            // With the size a constant, these are vectorised.
+            Self::Swap(2) => {
+                let swap = |x: &mut [u8; 2]| *x = u16::from_be_bytes(*x).to_ne_bytes();
+                numbers.as_chunks_mut().0.iter_mut().for_each(swap);
+            }
+            Self::Swap(4) => {
+                let swap = |x: &mut [u8; 4]| *x = u32::from_be_bytes(*x).to_ne_bytes();
+                numbers.as_chunks_mut().0.iter_mut().for_each(swap);
+            }
+            Self::Swap(size) => numbers.chunks_exact_mut(size).for_each(<[u8]>::reverse),
+            Self::Verbatim | Self::Float(_) => {}
+        }
+    }
 }
 
 fn decode_number(format: SampleFormat, number: &[u8]) -> f32 {

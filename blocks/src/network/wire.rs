@@ -124,41 +124,20 @@ impl Wire {
 
     /// Changes the byte order between the wire's and the host's, where they differ.
     pub fn reorder(self, samples: &mut [u8]) {
-        match self.codec {
-            Codec::Swap(2) => {
-                let swap = |x: &mut [u8; 2]| *x = u16::from_be_bytes(*x).to_ne_bytes();
-                samples.as_chunks_mut().0.iter_mut().for_each(swap);
-            }
-            Codec::Swap(_) => {
-                let swap = |x: &mut [u8; 4]| *x = u32::from_be_bytes(*x).to_ne_bytes();
-                samples.as_chunks_mut().0.iter_mut().for_each(swap);
-            }
-            Codec::Verbatim | Codec::Float(_) => {}
-        }
+        self.codec.reorder(samples);
     }
 
     pub fn decode(self, received: &[u8], stream: &mut [u8]) {
-        if !self.can_land() {
-            return self.codec.decode(received, stream);
-        }
-        stream.copy_from_slice(received);
-        self.reorder(stream);
+        self.codec.decode(received, stream);
     }
 
     /// The bytes to send for `stream`: itself, or else what this puts in `scratch`.
     pub fn encode<'a>(self, stream: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        scratch.clear();
-        match self.codec {
-            Codec::Verbatim => return stream,
-            Codec::Swap(_) => {
-                scratch.extend_from_slice(stream);
-                self.reorder(scratch);
-            }
-            Codec::Float(_) => {
-                scratch.resize(self.codec.stored_len(stream.len()), 0);
-                self.codec.encode(stream, scratch);
-            }
+        if matches!(self.codec, Codec::Verbatim) {
+            return stream;
         }
+        scratch.resize(self.codec.stored_len(stream.len()), 0);
+        self.codec.encode(stream, scratch);
         scratch
     }
 }

@@ -1,11 +1,11 @@
 //! Fills a source's batches from a device that delivers in real time.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use cuflow_core::{Batch, Block, Done, Tag, Work};
 
-use crate::live_source::STOP_CHECK;
+use crate::live_source::Filling;
 
 pub trait Feed: Send {
     /// Called once every block has been made.
@@ -33,17 +33,10 @@ pub struct Fed<F> {
 impl<F: Feed> Fed<F> {
     fn fill(&mut self, work: &mut Work<'_>, items: &mut usize) -> Result<()> {
         self.feed.update(work)?;
-        let mut first_arrival = None;
+        let mut filling = Filling::new(self.latency);
         while *items < work.items() && !work.stopping() {
-            let timeout = match first_arrival.as_ref().map(Instant::elapsed) {
-                None => STOP_CHECK,
-                Some(waited) if waited >= self.latency => break,
-                Some(waited) => STOP_CHECK.min(self.latency - waited),
-            };
+            let Some(timeout) = filling.patience(*items) else { break };
             *items += self.feed.read(work, *items, timeout)?;
-            if *items > 0 {
-                first_arrival.get_or_insert_with(Instant::now);
-            }
         }
         Ok(())
     }

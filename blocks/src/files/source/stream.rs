@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use cuflow_core::{Batch, Block, Done, Problem, Signal, Stage};
@@ -15,7 +15,7 @@ use crate::files::codec::Codec;
 use crate::files::is_standard_stream;
 use crate::files::pipe;
 use crate::files::recording::{Recording, unreadable};
-use crate::live_source::{Pacing, STOP_CHECK};
+use crate::live_source::{Filling, Pacing};
 
 /// The most to ask for in one read, unless an item is larger.
 const READ_BYTES: usize = 256 << 10;
@@ -124,21 +124,13 @@ impl StreamReader {
 impl Block for StreamReader {
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let mut work = batch.wait_for_work()?;
-        let (mut items, mut first_arrival) = (0, None);
+        let (mut items, mut filling) = (0, Filling::new(self.latency));
         while items < work.items() && self.remaining > 0 && !work.stopping() {
-            let waited = first_arrival.as_ref().map_or(Duration::ZERO, Instant::elapsed);
-            let timeout = match self.latency.checked_sub(waited) {
-                None => break,
-                Some(left) if items > 0 => left.min(STOP_CHECK),
-                Some(_) => STOP_CHECK,
-            };
+            let Some(timeout) = filling.patience(items) else { break };
             let room = &mut work.output::<u8>(0)[items * self.item_size..];
             items += pipe::wait_readable(&self.file, timeout)
                 .and_then(|ready| if ready { self.read_into(room) } else { Ok(0) })
                 .map_err(|error| unreadable(&self.path, error))?;
-            if items > 0 {
-                first_arrival.get_or_insert_with(Instant::now);
-            }
         }
         work.produce(0, items);
         if self.remaining == 0 {

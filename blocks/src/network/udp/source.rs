@@ -13,7 +13,7 @@ use super::header::Header;
 use super::receiver::Receiver;
 use super::sequencer::Limits;
 use super::{Endpoint, packet_size_param};
-use crate::live_source::{Pacing, STOP_CHECK};
+use crate::live_source::{Filling, Pacing};
 use crate::network::wire::Wire;
 use crate::network::{refuse, with_params};
 
@@ -200,7 +200,7 @@ impl Source {
 
     /// Counts in `filled` the samples that it puts in the window, even if it then fails.
     fn fill(&mut self, work: &mut Work<'_>, filled: &mut usize) -> Result<()> {
-        let (size, mut first_arrival) = (self.wire.stream_size(), None);
+        let (size, mut filling) = (self.wire.stream_size(), Filling::new(self.latency));
         loop {
             *filled = self.assembler.backlog.drain(work, *filled)?;
             if self.assembler.has_ended() {
@@ -215,16 +215,12 @@ impl Source {
                 return Ok(());
             }
             let room = &mut work.output::<u8>(0)[*filled * size..];
-            let mut timeout = STOP_CHECK;
-            if *filled > 0 {
-                let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
-                // The next window has room for a whole packet to land.
-                let is_cramped = self.assembler.landing().is_some_and(|l| l.len() > room.len());
-                match self.latency.checked_sub(waited).filter(|_| !is_cramped) {
-                    Some(left) => timeout = timeout.min(left),
-                    None => return Ok(()),
-                }
-            }
+            // The next window has room for a whole packet to land.
+            let is_cramped =
+                *filled > 0 && self.assembler.landing().is_some_and(|l| l.len() > room.len());
+            let Some(timeout) = filling.patience(*filled).filter(|_| !is_cramped) else {
+                return Ok(());
+            };
             if self.receive(room, filled)? == 0 {
                 self.await_packets(timeout)?;
                 continue;

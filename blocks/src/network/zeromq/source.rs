@@ -1,6 +1,6 @@
 //! The `zeromq_source` block.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cuflow_core::{Batch, Block, BlockType, Builder, Done, Stage, Tag, Tally, Work};
@@ -8,7 +8,7 @@ use cuflow_core::{Batch, Block, BlockType, Builder, Done, Stage, Tag, Tally, Wor
 use super::inlet::{Inlet, InletPlan};
 use super::tag_header::{self, TagHeader};
 use super::tags_param;
-use crate::live_source::{Overruns, Pacing, STOP_CHECK};
+use crate::live_source::{Filling, Overruns, Pacing};
 use crate::network::skipped::Skipped;
 use crate::network::wire::{Convention, Wire};
 use crate::network::with_params;
@@ -112,20 +112,14 @@ impl Source {
     }
 
     fn fill(&mut self, work: &mut Work<'_>, items: &mut usize) -> Result<()> {
-        let mut first_arrival = None;
+        let mut filling = Filling::new(self.latency);
         loop {
             *items += self.give(&mut work.output::<u8>(0)[*items * self.item_size..]);
-            let left = match *items {
-                0 => STOP_CHECK,
-                _ => {
-                    let waited = first_arrival.get_or_insert_with(Instant::now).elapsed();
-                    self.latency.saturating_sub(waited)
-                }
-            };
-            if *items == work.items() || left.is_zero() || work.stopping() {
+            let has_room = *items < work.items() && !work.stopping();
+            let Some(timeout) = filling.patience(*items).filter(|_| has_room) else {
                 return Ok(());
-            }
-            if self.inlet.receive(left.min(STOP_CHECK))? {
+            };
+            if self.inlet.receive(timeout)? {
                 let index = work.index() + *items as u64;
                 self.begin_frame(work, index)?;
             }

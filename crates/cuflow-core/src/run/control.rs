@@ -88,7 +88,10 @@ impl Control {
 
     /// Has a thread look at its nodes again.
     pub fn wake(&self, thread: usize) {
-        let mut states = lock(&self.states);
+        self.ring(&mut lock(&self.states), thread);
+    }
+
+    fn ring(&self, states: &mut [State], thread: usize) {
         if states[thread] != State::Gone {
             states[thread] = State::Awake;
             // A full bell has been rung already.
@@ -97,7 +100,11 @@ impl Control {
     }
 
     pub fn wake_all(&self) {
-        (0..self.bells.len()).for_each(|thread| self.wake(thread));
+        self.ring_all(&mut lock(&self.states));
+    }
+
+    fn ring_all(&self, states: &mut [State]) {
+        (0..states.len()).for_each(|thread| self.ring(states, thread));
     }
 
     pub fn stop(&self) {
@@ -235,10 +242,11 @@ impl Seat {
         states[self.index] = state;
         // Rule 9: nobody is working, or waiting for the device or the outside world.
         let stalled = states.contains(&State::Asleep) && !states.contains(&State::Awake);
-        drop(states);
         if stalled && self.has_loops && self.control.lulls.fetch_add(1, SeqCst) < 2 {
-            self.control.wake_all();
+            // All at once, or the first could fall asleep again and count a lull that none had seen.
+            self.control.ring_all(&mut states);
         } else if stalled {
+            drop(states);
             self.control.fail(Failure::Stall);
         }
         true

@@ -189,3 +189,25 @@ def test_the_other_kinds_of_plot_are_drawn(start, look):
     element, value = map(float, view.chart_named("vector").read_at(0.3).split())
     assert value == element - 1000 == pytest.approx(30, abs=1)
     eventually(lambda: view.chart("map").summit("bright"), near(0.9, 0.1))
+
+
+def test_a_retune_keeps_the_waterfall(start, look):
+    tuned = """
+        connect = ["carrier -> band:0", "hiss -> band:1", "band -> air -> pace -> mix -> waterfall"]
+        vars.shift = { value = 0.0, min = -40e3, max = 40e3 }
+        [blocks]
+        carrier = { type = "sig_source", rate = 100e3, frequency = 20e3, amplitude = 0.1 }
+        hiss = { type = "noise_source", rate = 100e3, amplitude = 0.01 }
+        band = { type = "add" }
+        air = { type = "reinterpret", frequency = 1e6 }
+        mix = { type = "freq_xlating_fir_filter", center_freq = "shift", taps = [1] }
+        pace = { type = "throttle" }
+        waterfall = { type = "waterfall_sink", path = "waterfall.png" }
+    """
+    view = look(start(tuned).url)
+    waterfall = view.chart("waterfall")
+    eventually(lambda: view.text("#elapsed"), lambda clock: clock >= "0:05")
+    before = len(waterfall.pixels("bright"))
+    view.enter("shift", "30k")
+    eventually(lambda: waterfall.summit("bright"), near(across(-10e3), 0.003))
+    assert len(waterfall.pixels("bright")) > before / 2 > 0

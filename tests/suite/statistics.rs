@@ -1,6 +1,6 @@
 //! `--stats` and `--trace`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::ops::Range;
 use std::time::Duration;
@@ -20,6 +20,8 @@ pub fn add(suite: &mut Suite) {
         time_is_laid_at_the_block_that_spent_it on &Target::ALL,
         a_slow_sink_is_named on &Target::PLAIN,
         a_throttle_sets_the_pace on &Target::PLAIN,
+        only_a_stage_that_keeps_time_is_said_to on once,
+        stages_and_edges_have_names_of_their_own on &[Target::CheckedCpu, Target::Gpu],
         a_slow_kernel_is_named on gpu,
         batches_that_are_not_timed_are_estimated on gpu,
         a_trace_has_every_batch_and_follows_the_events on discrete,
@@ -109,6 +111,33 @@ fn a_throttle_sets_the_pace(target: Target) {
         .sketch("null_source(rate = 1000) | head(items = 1000) | clock = throttle() | null_sink()");
     let printed = scratch.cuflow(&format!("run graph.toml --stats {}", flags(target))).succeeds();
     assert_mentions(&printed.stderr, &["no bottleneck: `clock` sets the pace"]);
+}
+
+fn only_a_stage_that_keeps_time_is_said_to(_: Target) {
+    let verdict = |sketch: &str| {
+        let scratch = Scratch::new();
+        scratch.sketch(sketch);
+        scratch.cuflow("run graph.toml --stats --duration 1 --device cpu").succeeds().stderr
+    };
+    let hopeless = verdict("null_source(rate = 1e14) | throttle() | null_sink()");
+    assert_mentions(&hopeless, &["\nbottleneck: "]);
+    let starved = "file_source(path = '/dev/zero', format = 'cf32', rate = 1e14) | null_sink()";
+    assert_mentions(&verdict(starved), &["\nbottleneck: "]);
+    let idle = verdict("message_strobe(period = 0.4, message = 1) | message_debug()");
+    assert!(idle.contains("host time") && !idle.contains("bottleneck"), "{idle}");
+}
+
+fn stages_and_edges_have_names_of_their_own(target: Target) {
+    let sketch = "x = noise_source(rate = 1e6) | overview_sink(path = '${here}/all.png')
+                  x | two = freq_sink(path = '${here}/two.png')
+                  x | two:1";
+    let options = crate::live_plots::viewed(None);
+    let stages = Scratch::new().plan(sketch, &target.device(0), &options).stages();
+    let names = Vec::from_iter(stages.iter().map(|stage| &stage.name));
+    let edges = Vec::from_iter(stages.iter().flat_map(|stage| &stage.outputs).map(|out| &out.edge));
+    for all in [names, edges] {
+        assert_eq!(HashSet::<_>::from_iter(&all).len(), all.len(), "{all:?}");
+    }
 }
 
 /// One that fills the card keeps its neighbours' kernels queued, and one that does not, does not.
@@ -258,12 +287,14 @@ fn a_trace_is_bounded(target: Target) {
 fn a_trace_spoils_no_file(_: Target) {
     let scratch = Scratch::new();
     scratch.write("in.f32", &[1f32; 10]);
+    scratch.write("part.toml", b"version = 1");
     scratch.write("old.json", b"kept");
     scratch.sketch("file_source(path = 'in.f32') | file_sink(path = 'out.f32')");
     let refusals = [
         ("in.f32", "itself uses"),
         ("./out.f32", "itself uses"),
         ("graph.toml", "itself uses"),
+        ("part.toml", "only a .json"),
         ("-", "standard output"),
         ("nowhere/trace.json", "cannot write"),
         (".", "cannot write"),

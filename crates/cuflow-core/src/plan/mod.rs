@@ -121,7 +121,9 @@ impl Plan {
     ) -> Result<Self, GraphError> {
         let Expansion { mut nodes, routes, tuner, caveats, files, .. } = expansion;
         place::place(&mut nodes, device.info().discrete);
-        let nodes = place::add_copies(fuse::fuse(nodes, options.fuse, device.info().gpu.is_some()));
+        let mut nodes = fuse::fuse(nodes, options.fuse, device.info().gpu.is_some());
+        node::name_apart(&mut nodes);
+        let nodes = place::add_copies(nodes);
         let sizes = size::size(&nodes, device, options)?;
         let plan = Self {
             device: device.clone(),

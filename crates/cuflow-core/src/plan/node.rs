@@ -1,5 +1,6 @@
 //! The graph that the planner's passes rewrite.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::block::{Place, Reach, Stage, TagRule, each_batch, scale};
@@ -105,6 +106,20 @@ impl Node {
 
     pub fn has_streams(&self) -> bool {
         !self.inputs.is_empty() || !self.stage.outputs.is_empty()
+    }
+}
+
+/// Numbers all but the last of the nodes that share a name, as the like stages of one block do.
+pub fn name_apart(nodes: &mut [Node]) {
+    let mut counts = HashMap::<String, usize>::new();
+    nodes.iter().for_each(|node| *counts.entry(node.name.clone()).or_default() += 1);
+    let mut numbers = HashMap::<String, usize>::new();
+    for node in nodes {
+        let number = numbers.entry(node.name.clone()).or_default();
+        *number += 1;
+        if *number < counts[&node.name] {
+            node.name += &format!("#{number}");
+        }
     }
 }
 

@@ -21,7 +21,7 @@ pub enum Placement {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlannedStage {
-    /// Its name. A fused group's joins its members' with `+`.
+    /// Its name, which no other has. A fused group's joins its members' with `+`.
     pub name: String,
     /// Where it runs.
     pub placement: Placement,

@@ -46,7 +46,7 @@ pub fn expose(counts: &[StageCount], usage: &Usage, period: &Period) -> String {
         })
     };
     let (lone, bottleneck) = (|value| [(String::new(), value)], period.bottleneck(counts));
-    let holds_up = |stage| bottleneck == Some(stage) && !counts[stage].stage.is_real_time;
+    let holds_up = |stage| bottleneck.is_some_and(|it| it.stage == stage && !it.is_real_time);
     [
         family("run_seconds_total", "Time since the run began.", lone(usage.seconds)),
         family("items_total", "Items taken, or given by a source.", {

@@ -26,6 +26,9 @@ impl TraceFile {
         let name = path.display();
         ensure!(path != Path::new("-"), "only samples go to standard output; name a file");
         ensure!(!used.any(|file| is_same_file(path, file)), "the flowgraph itself uses {name}");
+        // Subgraphs and files of code are not among those, and none of them is JSON.
+        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        ensure!(is_json || !path.is_file(), "{name} exists, and only a .json file is replaced");
         let writable = match File::create_new(path) {
             Ok(_) => fs::remove_file(path),
             Err(_) if path.exists() => File::options().append(true).open(path).map(drop),

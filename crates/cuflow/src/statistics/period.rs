@@ -6,8 +6,21 @@ use cuflow_core::{Placement, StageCount, Usage};
 const SATURATED: f64 = 0.9;
 /// A kernel's time includes that spent queued behind another's, so loads this close are a tie.
 const TIE: f64 = 0.85;
+/// A run whose stages are together busy for less than this share is held up by none of them.
+const IDLE: f64 = 0.1;
+/// How far from its stream's rate a stage may be, and still keep to real time.
+const DRIFT: f64 = 0.05;
+
+/// The stage that sets a run's pace.
+#[derive(Clone, Copy)]
+pub struct Bottleneck {
+    pub stage: usize,
+    /// Whether it goes as fast as its clock, so that nothing is too slow.
+    pub is_real_time: bool,
+}
 
 pub struct Period {
+    seconds: f64,
     pub stages: Vec<Load>,
     /// The share of the copies' time during which a kernel ran.
     pub copy_overlap: Option<f64>,
@@ -54,14 +67,32 @@ impl Period {
         };
         let copying = change(&|usage| usage.copying);
         Self {
+            seconds,
             stages: (0..later.stages.len()).map(load).collect(),
             copy_overlap: (copying > 0.0).then(|| change(&|usage| usage.overlapped) / copying),
         }
     }
 
-    /// The busiest stage. One that keeps to a clock is busy waiting for that, so it yields to any
-    /// other that is saturated.
-    pub fn bottleneck(&self, counts: &[StageCount]) -> Option<usize> {
+    pub fn bottleneck(&self, counts: &[StageCount]) -> Option<Bottleneck> {
+        let is_idle = self.stages.iter().map(Load::busy).sum::<f64>() < IDLE;
+        let stage = self.busiest(counts).filter(|_| !is_idle)?;
+        Some(Bottleneck { stage, is_real_time: self.keeps_time(counts, stage).unwrap_or(false) })
+    }
+
+    /// A pipe may run far ahead of the rate that it states, and a throttle fall behind.
+    fn keeps_time(&self, counts: &[StageCount], stage: usize) -> Option<bool> {
+        let stage = Some(&counts[stage].stage).filter(|stage| stage.is_real_time)?;
+        let output = stage.outputs.first().map(|output| &output.edge);
+        let edge = output.or(stage.inputs.first().map(|input| &input.edge))?;
+        let edges = counts.iter().zip(&self.stages);
+        let mut edges = edges.flat_map(|(count, load)| count.stage.outputs.iter().zip(&load.edges));
+        let (output, flow) = edges.find(|(output, _)| output.edge == *edge)?;
+        let (rate, batches) = (output.signal.rate?, 2.0 * stage.batch as f64 / self.seconds);
+        Some((flow.rate - rate).abs() <= DRIFT * rate + batches)
+    }
+
+    /// A stage that keeps to a clock is busy waiting for it, so it yields to one that is saturated.
+    fn busiest(&self, counts: &[StageCount]) -> Option<usize> {
         let (all, busy) = (0..self.stages.len(), |stage: usize| self.stages[stage].busy());
         let rank = |stage: usize| {
             (!counts[stage].stage.is_real_time && busy(stage) >= SATURATED, busy(stage))
@@ -72,7 +103,7 @@ impl Period {
             counts[stage].stage.placement == Placement::Device && device > Some(host)
         };
         if !is_kernel(busiest) {
-            return (busy(busiest) > 0.0).then_some(busiest);
+            return Some(busiest);
         }
         let rank = |stage: usize| (self.stages[stage].leading, busy(stage));
         let tied = all.filter(|stage| is_kernel(*stage) && busy(*stage) >= TIE * busy(busiest));

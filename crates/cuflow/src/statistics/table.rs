@@ -2,7 +2,7 @@
 
 use cuflow_core::{StageCount, Usage};
 
-use super::period::Period;
+use super::period::{Bottleneck, Period};
 use crate::command::plan::placement;
 use crate::command::text::{si, table};
 
@@ -32,9 +32,9 @@ pub fn tabulate(counts: &[StageCount], usage: &Usage) -> String {
     if let Some(share) = period.copy_overlap {
         text += &format!("\n{} of the copies' time overlapped with kernels", percent(share));
     }
-    if let Some(stage) = period.bottleneck(counts) {
+    if let Some(Bottleneck { stage, is_real_time }) = period.bottleneck(counts) {
         let (name, busy) = (&counts[stage].stage.name, percent(period.stages[stage].busy()));
-        text += &match counts[stage].stage.is_real_time {
+        text += &match is_real_time {
             true => format!("\nno bottleneck: `{name}` sets the pace, in real time"),
             false => format!("\nbottleneck: `{name}`, busy for {busy} of the run"),
         };

@@ -7,7 +7,7 @@ use cuflow_core::{Handle, StageCount, TallyCount, Usage};
 use serde_json::{Value, json};
 
 use super::metrics;
-use super::period::Period;
+use super::period::{Bottleneck, Period};
 
 /// The least time that rates are taken over, in seconds.
 const WINDOW: f64 = 1.0;
@@ -63,10 +63,12 @@ impl Watch {
                 "edges": Value::from_iter(edges),
             })
         });
-        let bottleneck = period.bottleneck(&counts).map(|stage| &counts[stage].stage);
+        let bottleneck = period.bottleneck(&counts).map(|Bottleneck { stage, is_real_time }| {
+            json!({"stage": counts[stage].stage.name, "real_time": is_real_time})
+        });
         json!({
             "seconds": usage.seconds,
-            "bottleneck": bottleneck.map(|it| json!({"stage": it.name, "real_time": it.is_real_time})),
+            "bottleneck": bottleneck,
             "copy_overlap": period.copy_overlap,
             "stages": Value::from_iter(stages),
         })

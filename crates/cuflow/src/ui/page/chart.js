@@ -3,6 +3,7 @@ import { TRACE_COLOURS } from "./colours.js";
 import { html, setText } from "./dom.js";
 import { Gestures } from "./gestures.js";
 import { Lines } from "./lines.js";
+import { isSameGrid } from "./marks.js";
 import { Plot } from "./plot.js";
 import { Raster } from "./raster.js";
 import { Spectrum } from "./spectrum.js";
@@ -16,6 +17,8 @@ const KEYS = "Arrows move the cursor, Shift and arrows pan, plus and minus zoom,
 
 /** One plot's panel: it fetches frames while it can be seen, and draws them. */
 export class Chart {
+  /** @type {Grid | null} */
+  #grid = null;
   #title = html("h2");
   #legend = html("ul", { class: "legend" });
   #resetZoom = html("button", { type: "button", hidden: "" }, "Reset zoom");
@@ -79,7 +82,7 @@ export class Chart {
     }
   }
 
-  /** @param {() => boolean} isPaused */
+  /** @param {() => boolean} isPaused @returns {Promise<void>} */
   async #fetch(isPaused) {
     const pixels = Math.round(this.#plot.area.width * this.#plot.density);
     const columns = Math.min(this.#picture?.columns(pixels) ?? FIRST_COLUMNS, MOST_COLUMNS);
@@ -88,6 +91,13 @@ export class Chart {
     const since = viewport === this.#viewport ? this.#sequence : 0;
     const frame = await getFrame(this.#id, since, columns, zoom);
     if (!frame || (isPaused() && this.#picture)) return;
+    // After a retune, the rows that are held lie elsewhere, and the run has them moved.
+    const hasMoved = since > 0 && frame.map && this.#grid && !isSameGrid(frame.map, this.#grid);
+    if (hasMoved && frame.kind === "waterfall") {
+      this.#viewport = "";
+      return this.#fetch(isPaused);
+    }
+    this.#grid = frame.map;
     this.#viewport = viewport;
     this.#sequence = frame.sequence;
     if (frame.kind !== this.#kind) this.#become(frame);

@@ -121,8 +121,8 @@ fn only_a_stage_that_keeps_time_is_said_to(_: Target) {
     };
     let hopeless = verdict("null_source(rate = 1e14) | throttle() | null_sink()");
     assert_mentions(&hopeless, &["\nbottleneck: "]);
-    let starved = "file_source(path = '/dev/zero', format = 'cf32', rate = 1e14) | null_sink()";
-    assert_mentions(&verdict(starved), &["\nbottleneck: "]);
+    let racing = "file_source(path = '/dev/zero', format = 'cf32', rate = 1e3) | null_sink()";
+    assert_mentions(&verdict(racing), &["\nbottleneck: "]);
     let idle = verdict("message_strobe(period = 0.4, message = 1) | message_debug()");
     assert!(idle.contains("host time") && !idle.contains("bottleneck"), "{idle}");
 }

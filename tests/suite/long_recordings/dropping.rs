@@ -178,13 +178,15 @@ fn each_break_is_tagged_and_other_tags_keep_their_items(target: Target) {
             (options(Some(batch), ring), fastrand::Rng::with_seed(seed));
         options.slots = slots;
         let ((bench, sink), mut seen) = (Bench::with_sink(from, target, &options), Seen::default());
-        for round in 0..24 {
+        let feed_marked = |items| {
             let first = bench.source.position();
-            let items = if round % 6 == 0 { FLOOD / 2 } else { random.u64(1..700) };
             for item in (first..first + items).filter(|item| item % 7 == 0) {
                 bench.source.add_tag(Tag::new(item, "mark", item as i64)).unwrap();
             }
             bench.feed(items);
+        };
+        for round in 0..24 {
+            feed_marked(if round % 6 == 0 { FLOOD / 2 } else { random.u64(1..700) });
             for _ in 0..random.usize(..8) {
                 if sink.position() + bench.dropped() < bench.source.position() {
                     seen.read(&sink, random.usize(1..300));
@@ -193,7 +195,7 @@ fn each_break_is_tagged_and_other_tags_keep_their_items(target: Target) {
         }
         // One more item, to carry the last break's tag.
         bench.drain(&sink, &mut seen);
-        bench.feed(1);
+        feed_marked(1);
         bench.drain(&sink, &mut seen);
         assert!(seen.breaks().len() > 1);
         assert_eq!(seen.assert_breaks_are_tagged(), bench.finish());

@@ -60,7 +60,8 @@ extern "C" __global__ void __launch_bounds__(1024)
   }
   if (piece >= cuts.given) return;
 
-  const float last = in[(end - 1) * floats + place];
+  // A sum may end with a piece of no frames.
+  const float last = SUM ? 0.0f : in[(end - 1) * floats + place];
   if constexpr (ENVELOPE) {
     out[3 * piece * floats + place] = summary.a;
     out[(3 * piece + 1) * floats + place] = summary.b;

@@ -35,6 +35,7 @@ pub fn add(suite: &mut Suite) {
         a_waveform_has_true_times_and_keeps_its_spikes on &Target::PLAIN,
         nan_is_left_out on &Target::PLAIN,
         any_viewport_is_safe on &Target::PLAIN,
+        a_mean_of_unknown_length_counts_every_item on &[Target::Cpu, Target::CheckedCpu, Target::Gpu],
         a_viewer_changes_no_output on &Target::ALL,
         a_slow_file_keeps_its_levels_in_the_picture on USUAL,
         little_of_an_endless_stream_reaches_the_host on &Target::ALL,
@@ -354,6 +355,27 @@ fn any_viewport_is_safe(target: Target) {
     }
 }
 
+/// A short file goes to the host whole, and a pipe in runs that lengthen.
+fn a_mean_of_unknown_length_counts_every_item(target: Target) {
+    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(3));
+    let x: Vec<f32> = (0..8 * 10_007).map(|_| random.i8(..).into()).collect();
+    scratch.write("in.f32", &x);
+    let picture = |path: &str, options: &str| {
+        scratch.sketch(&format!(
+            "file_source(path = '{path}', format = 'f32') | stream_to_vector(items = 8) \
+             | vector_plot_sink(path = 'mean.png')"
+        ));
+        let command =
+            format!("run graph.toml {options} {}", crate::support::process::flags(target));
+        scratch.cuflow(&command).input(bytemuck::cast_slice(&x)).succeeds();
+        scratch.read::<u8>("mean.png")
+    };
+    let whole = picture("in.f32", "");
+    for options in ["", "--batch 100", "--ui=0"] {
+        assert!(picture("-", options) == whole, "{options}");
+    }
+}
+
 fn a_viewer_changes_no_output(target: Target) {
     // Long enough to be thinned, and a whole number of each plot's runs.
     let mut random = fastrand::Rng::with_seed(2);
@@ -442,10 +464,12 @@ fn little_of_an_endless_stream_reaches_the_host(target: Target) {
         x | time = time_sink(points = 256, min = -10, max = 10, path = '${here}/time.png')";
     for options in [options(Some(9973), 3), viewed(None)] {
         let summary = scratch.run(sketch, &target.device(1), &options);
-        // 8000 runs for each doubling of its length, and for a viewer, some by the clock.
+        // 64 of one vector, 32 for each doubling up to 32768, and 30.5 of 1024. A viewer also gets
+        // some by the clock.
+        let runs = 64 + 9 * 32 + 31;
         let given = items(&summary, "plot");
         assert!(
-            given == 32_000 || (options.viewed && (32_000..40_000).contains(&given)),
+            given == runs || (options.viewed && (runs..runs + 8000).contains(&given)),
             "{given}"
         );
         assert!(!options.viewed || items(&summary, "time") < 40_000);

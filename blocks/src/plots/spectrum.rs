@@ -202,7 +202,7 @@ impl Spectra {
     ) -> Result<()> {
         let (spectra, size, inputs) = (self.clone(), self.fft_size, labels.len());
         let start = move || (0..inputs).map(|_| Means::new(size)).collect();
-        let pieces = self.push_sums(builder)?;
+        let pieces = thin::push_mean(builder, 1, self.first_run)?;
         let take = move |all: &mut Vec<Means>, work: &Work<'_>| {
             for piece in pieces.each(work) {
                 for (port, means) in all.iter_mut().enumerate() {

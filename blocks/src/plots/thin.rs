@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cuflow_core::{Builder, CpuBody, KernelCode, Launcher, Rate, Setup, Signal, Stage, Template};
 
-use super::condense::{Pieces, Schedule, Summary};
+use super::condense::{self, Pieces, Schedule, Summary};
 use crate::filter::push_keep;
 
 /// What to leave of a stream of known length: at least so many samples, and so many frames.
@@ -11,6 +11,8 @@ const SAMPLES: f64 = 1e6;
 const FRAMES: f64 = 2048.0;
 /// And what to leave of each second of any other.
 const FRAMES_A_SECOND: f64 = 30.0;
+/// The runs for each doubling of a stream of which only the mean is drawn.
+const MEAN_RUNS: u64 = 32;
 /// A ring must hold the samples that become one frame, and a stop loses as many.
 const LONGEST_RUN: usize = 1 << 19;
 /// Any less is not worth a kernel.
@@ -99,11 +101,28 @@ pub fn push_runs(
     stride: usize,
     first_run: usize,
 ) -> Result<Pieces> {
-    match (first_run as u64, doubles_after(builder, first_run)) {
-        (1, None) => Ok(Pieces::even(stride)),
-        (first_run, doubles_after) => {
-            Pieces::even(stride).condense(builder, summary, Schedule { first_run, doubles_after })
-        }
+    let doubles_after = doubles_after(builder, first_run);
+    push_schedule(builder, summary, stride, Schedule { first_run: first_run as u64, doubles_after })
+}
+
+/// As [`push_runs`], for sums that are only to be added up. Where the last run is given however
+/// short it is, runs may lengthen far sooner.
+pub fn push_mean(builder: &mut Builder<'_>, stride: usize, first_run: usize) -> Result<Pieces> {
+    let hasten = |runs| if condense::gathered(builder) > 1 { MEAN_RUNS } else { runs };
+    let doubles_after = doubles_after(builder, first_run).map(hasten);
+    let schedule = Schedule { first_run: first_run as u64, doubles_after };
+    push_schedule(builder, Summary::Sum, stride, schedule)
+}
+
+fn push_schedule(
+    builder: &mut Builder<'_>,
+    summary: Summary,
+    stride: usize,
+    schedule: Schedule,
+) -> Result<Pieces> {
+    match schedule {
+        Schedule { first_run: 1, doubles_after: None } => Ok(Pieces::even(stride)),
+        _ => Pieces::even(stride).condense(builder, summary, schedule),
     }
 }
 

@@ -78,8 +78,10 @@ fn build_vector(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
         let push = if is_mean { push_integrate } else { push_keep };
         builder.branch(ports, |builder, _| push(builder, Some("thin"), fixed))?;
     }
-    let summary = if is_mean { Summary::Sum } else { Summary::Last };
-    let pieces = thin::push_runs(builder, summary, fixed, first_run)?;
+    let pieces = match is_mean {
+        true => thin::push_mean(builder, fixed, first_run)?,
+        false => thin::push_runs(builder, Summary::Last, fixed, first_run)?,
+    };
     let channels = inputs.channels(&builder.get::<Vec<String>>("labels")?);
     let (count, read, shown) = (channels.len(), channels.clone(), channels.clone());
     let start = move || (0..count).map(|_| Means::new(len)).collect();

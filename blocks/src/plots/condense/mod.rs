@@ -105,11 +105,7 @@ impl Pieces {
         };
         let outputs = inputs.iter().map(|x| output(x.dtype, vec![summary.frames(), x.item_len()]));
         let outputs = outputs.chain([output(Dtype::Int64, vec![2])]).collect();
-        // Several inputs may close a diamond, all of whose rings would have to hold as much.
-        let gathered = match &inputs[..] {
-            [input] => (GATHERED_BYTES / input.item_size()).max(1),
-            _ => 1,
-        };
+        let gathered = gathered(builder);
         let refresh = builder.is_viewed().then_some(REFRESH);
         let stage = Stage::beside_input(outputs, move |setup| {
             Ok(Condenser {
@@ -128,6 +124,16 @@ impl Pieces {
         let rate = if gathered > 1 { rate.or_less() } else { rate };
         builder.push(stage.rate(rate).own_tags().label("condense"))?;
         Ok(Self { marks: Some((inputs.len(), schedule.first_run)), ..self })
+    }
+}
+
+/// The frames of the current signals that are worth a launch. If they are several, the stage is also
+/// called once its input is spent, and then gives the last part of a sum.
+pub fn gathered(builder: &Builder<'_>) -> usize {
+    match builder.input_count() {
+        1 => (GATHERED_BYTES / builder.input(0).item_size()).max(1),
+        // They may close a diamond, all of whose rings would have to hold as much.
+        _ => 1,
     }
 }
 
@@ -164,7 +170,9 @@ impl Block for Condenser {
         let is_urgent = offered >= run - phase && run == self.schedule.first_run;
         let has_gathered = offered >= self.gathered || self.declined == MOST_GATHERED;
         let can_wait = !(is_urgent || has_gathered || batch.input_ends(0));
-        if offered == 0 || (can_wait && !is_due) {
+        let is_last = offered == 0 && batch.input_ends(0) && self.summary == Summary::Sum;
+        let is_due = if offered == 0 { is_last && self.pending > 0 } else { is_due };
+        if !is_due && (offered == 0 || can_wait) {
             self.declined += u32::from(offered > 0);
             return Ok(batch.decline());
         }

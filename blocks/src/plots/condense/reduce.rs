@@ -85,7 +85,12 @@ impl Reducer {
                         if piece < cuts.given {
                             let len = summary.frames() * floats;
                             let output = &mut outputs.get(port)[item * len..][..len];
-                            give(summary, carried, &input[input.len() - floats..], output);
+                            give(
+                                summary,
+                                carried,
+                                &input[input.len().saturating_sub(floats)..],
+                                output,
+                            );
                         }
                     }
                     if piece < cuts.given {

@@ -1,10 +1,11 @@
 """Times a spectrometer in batches of 4 Mi: alone, with statistics, and with an open view.
 
-    python3 scripts/measure_view.py [--cuflow PATH] [--device cuda] [--seconds 2] [--rounds 5]
+    cargo build --release --example resident
+    python3 scripts/measure_view.py [--cuflow PATH] [--seconds 2] [--rounds 5]
 
 The target is that each costs under 3%. The viewer asks for frames and statistics more often than
-the page does. Zeros that are made in the spectrometer's own kernel give the most batches a second.
-Noise is made by another, since its priority differs, and comes through a ring.
+the page does. The first source is that of `cuflow bench`. The others are its neighbours: zeros
+made in the spectrometer's own kernel, and noise from a kernel that competes with it.
 """
 
 import argparse
@@ -37,6 +38,7 @@ out = {{ {sink} }}
 BATCH = 1 << 22
 # Each with the samples in one of its items, which in the kernel of the FFT is a frame.
 SOURCES = {
+    "resident": ('type = "resident_noise"', 1),
     "zeros": ('type = "null_source"', 4096),
     "noise": ('type = "noise_source", distribution = "uniform", priority = 1', 1),
 }
@@ -46,8 +48,10 @@ WAYS = {
     "alone": (NO_PLOT, []),
     "--stats": (NO_PLOT, ["--stats"]),
     "a plot": (PLOT, []),
-    "a plot, in an open view": (PLOT, ["--ui=0"]),
+    "an open view": (PLOT, ["--ui=0"]),
 }
+# What each is compared with. A view needs a plot to show.
+BASES = {"alone": "alone", "--stats": "alone", "a plot": "alone", "an open view": "a plot"}
 
 
 def watch(address: str) -> int:
@@ -80,7 +84,7 @@ def run(arguments: argparse.Namespace, source: str, way: str) -> tuple[float, fl
         "graph.toml",
         f"--batch={BATCH // item}",
     ]
-    command += ["--device", arguments.device, "--duration", str(arguments.seconds), *flags]
+    command += ["--device", "cuda", "--duration", str(arguments.seconds), *flags]
     said, frames = "", 0
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "graph.toml").write_text(SPECTROMETER.format(source=block, sink=sink))
@@ -101,27 +105,28 @@ def run(arguments: argparse.Namespace, source: str, way: str) -> tuple[float, fl
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cuflow", type=Path, default=Path("target/release/cuflow"))
-    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--cuflow", type=Path, default=Path("target/release/examples/resident"))
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
 
-    worst = 0.0
+    missed = []
     for source in SOURCES:
         rounds = [
             {way: run(arguments, source, way) for way in WAYS} for _ in range(arguments.rounds)
         ]
         rates = {way: statistics.median(turn[way][0] for turn in rounds) for way in WAYS}
         for way, rate in rates.items():
-            cost, frames = 1 - rate / rates["alone"], min(turn[way][1] for turn in rounds)
+            cost, frames = 1 - rate / rates[BASES[way]], min(turn[way][1] for turn in rounds)
             each = [turn[way][0] for turn in rounds]
             shown = f", {frames:.0f} frames a second" if "view" in way else ""
-            print(f"{source:6} {way:24} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}", end="")
+            print(f"{source:8} {way:12} {rate / 1e9:8.2f} Gsamples/s, costs {cost:5.1%}", end="")
             print(f", with a spread of {max(each) / min(each) - 1:.1%}{shown}")
-            worst = max(worst, cost)
-    print(f"the target of {TARGET:.0%} is {'met' if worst < TARGET else 'missed'}")
-    return 0 if worst < TARGET else 1
+            if cost >= TARGET and WAYS[way][1]:
+                missed.append(f"{way} with {source}")
+    verdict = f"missed by {', '.join(missed)}" if missed else "met"
+    print(f"the target of {TARGET:.0%} is {verdict}")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

@@ -85,7 +85,8 @@ export class Chart {
   /** @param {() => boolean} isPaused @returns {Promise<void>} */
   async #fetch(isPaused) {
     const pixels = Math.round(this.#plot.area.width * this.#plot.density);
-    const columns = Math.min(this.#picture?.columns(pixels) ?? FIRST_COLUMNS, MOST_COLUMNS);
+    const wanted = this.#picture ? (this.#picture.columns?.(pixels) ?? pixels) : FIRST_COLUMNS;
+    const columns = Math.min(wanted, MOST_COLUMNS);
     const zoom = this.#kind === "constellation" ? null : this.#gestures.x.span;
     const viewport = JSON.stringify([columns, zoom]);
     const since = viewport === this.#viewport ? this.#sequence : 0;

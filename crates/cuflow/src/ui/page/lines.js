@@ -18,11 +18,6 @@ export class Lines {
     this.#frame = frame;
   }
 
-  /** @param {number} pixels */
-  columns(pixels) {
-    return pixels;
-  }
-
   /** @param {Frame} frame */
   take(frame) {
     let { x, y } = frame;

@@ -19,11 +19,6 @@ export class Raster {
     this.#frame = frame;
   }
 
-  /** @param {number} pixels */
-  columns(pixels) {
-    return pixels;
-  }
-
   /** @param {Frame} frame */
   take(frame) {
     const map = frame.map && { ...frame.map, scale: this.#steadyScale.follow(frame.map.scale) };

@@ -107,7 +107,7 @@ interface Picture {
   /** What is under the cursor, which is given in the axes' units. */
   describe(at: Point, plot: import("./plot.js").Plot): string;
   /** How many values to ask for across so many device pixels. */
-  columns(pixels: number): number;
+  columns?(pixels: number): number;
   tools?: HTMLElement[];
   reading?: HTMLElement;
 }

@@ -32,11 +32,6 @@ export class Waterfall {
     this.#plot = plot;
   }
 
-  /** @param {number} pixels */
-  columns(pixels) {
-    return pixels;
-  }
-
   /** @param {Frame} frame @param {boolean} isWhole */
   take(frame, isWhole) {
     this.#frame = frame;

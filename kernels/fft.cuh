@@ -90,12 +90,34 @@ class Fft {
     }
   }
 
+  // Before a pass of radix 2, a lane already holds half of what it needs, and the lane half a frame
+  // away holds the rest. The lower one takes the even values of both, and the upper the odd. This
+  // moves half as many words, so it fits where the exchange is narrow too.
+  INLINE void trade_halves(complex64 (&v)[16]) const {
+    const int row = threadIdx.x / LANES;
+    complex64* words =
+        NARROW_EXCHANGE ? (complex64*)shared_frame<float>(row) : shared_frame<complex64>(row);
+    const bool upper = lane >= LANES / 2;
+    barrier();
+#pragma unroll
+    for (int k = 0; k < 8; ++k) words[lane + k * LANES] = upper ? v[2 * k] : v[2 * k + 1];
+    barrier();
+    complex64 dealt[16];
+#pragma unroll
+    for (int k = 0; k < 8; ++k) {
+      const complex64 taken = words[(lane ^ LANES / 2) + k * LANES];
+      dealt[k] = upper ? taken : v[2 * k], dealt[k + 8] = upper ? v[2 * k + 1] : taken;
+    }
+#pragma unroll
+    for (int k = 0; k < 16; ++k) v[k] = dealt[k];
+  }
+
   template <int PASS>
   INLINE void pass(complex64 (&v)[16]) const {
     constexpr int JOINED = 16 << (4 * PASS);
     constexpr int RADIX = POINTS / JOINED < 16 ? POINTS / JOINED : 16;
     constexpr int GROUPS = 16 / RADIX;
-    exchange(v, JOINED / 16);
+    RADIX == 2 ? trade_halves(v) : exchange(v, JOINED / 16);
     complex64 first = first_[PASS], fourth = fourth_[PASS];
     // Keeps the compiler from hoisting the derived powers out of the caller's loop.
     asm volatile("" : "+f"(first.re), "+f"(first.im), "+f"(fourth.re), "+f"(fourth.im));

@@ -14,13 +14,14 @@ use crate::team::Team;
 
 const MIB: f64 = (1 << 20) as f64;
 /// Copies of this size run at the bus's full speed, and larger rings are slow to pin.
-const BUS_BATCH: f64 = 16.0 * MIB;
+const BUS_BATCH: f64 = 32.0 * MIB;
 /// Kernels this long hide their launch and their last, part-filled wave.
-const DEVICE_BATCH: f64 = 256.0 * MIB;
+const DEVICE_BATCH: f64 = 512.0 * MIB;
 /// For each processor: enough to outweigh waking it, and still within the cache.
 const CPU_BATCH: f64 = MIB;
-/// A short stream is still cut in this many batches, so that copies and kernels overlap.
-const FEWEST_BATCHES: f64 = 4.0;
+/// A short stream is still cut in this many batches, so that copies and kernels overlap, and its
+/// rings are quick to pin.
+const FEWEST_BATCHES: f64 = 16.0;
 /// Batches shrink until the rings take no more than this share of the memory.
 const MEMORY_SHARE: f64 = 0.125;
 

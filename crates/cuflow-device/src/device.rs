@@ -5,7 +5,7 @@ use crate::backend::{Backend, Handle, Kind, Question, Resource};
 use crate::check::Checker;
 use crate::cpu::Cpu;
 use crate::cuda::Cuda;
-use crate::{Memory, Result, host_ring};
+use crate::{Memory, Result, host_memory, host_ring};
 
 /// What a device is.
 #[derive(Clone, Debug)]
@@ -82,10 +82,11 @@ impl Device {
         }
     }
 
-    /// The most that rings in `memory` can come to: what the card has free, or the host's total.
+    /// The most that rings in `memory` can come to: what the card has free, or all that the host
+    /// lets this process have.
     pub fn room(&self, memory: Memory) -> Result<usize> {
         if memory != Memory::Device || self.info().gpu.is_none() {
-            return Ok(host_ring::physical_bytes());
+            return Ok(host_memory::limit());
         }
         // SAFETY: the question holds no handle.
         unsafe { self.backend().ask(Question::FreeBytes) }.map(|bytes| bytes as usize)

@@ -11,12 +11,6 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-pub fn physical_bytes() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize };
-    pages.saturating_mul(page_size())
-}
-
 /// Maps `bytes`, a whole number of pages, at the returned address and again straight after it.
 pub fn map(bytes: usize) -> Result<u64> {
     let failed = |cause: io::Error| Error::Call(format!("mapping {bytes} bytes of ring: {cause}"));

@@ -11,6 +11,7 @@ mod cpu;
 pub mod cuda;
 mod device;
 mod error;
+mod host_memory;
 mod host_ring;
 mod kernel;
 mod memory;

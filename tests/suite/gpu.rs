@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use cuflow::{BlockType, Device, Dtype, KernelCode, Memory, Options, Stage, Stream, each_batch};
+use cuflow::{BlockType, Dtype, KernelCode, Memory, Options, Stage, Stream, each_batch};
 use cuflow_device::Ring;
 use cuflow_reference::Step;
 
+use crate::faults::ledger::ledger;
 use crate::support::rig::{Rig, noise, options};
 use crate::support::{Suite, Target};
 
@@ -124,10 +125,11 @@ fn register_heavy_kernel_launches(target: Target) {
 }
 
 fn kernel_fault_names_its_block(target: Target) {
-    let device: Device = target.device(0);
+    let (device, books) = ledger(&target.device(0), None);
     let rig = through(kernel_block("wild", "*(float*)8 = in[i];"));
     let error = format!("{:#}", rig.run(&device, &options(Some(1000), 2)).unwrap_err());
     assert!(error.contains("kernel faulted") && error.contains("must restart"), "{error}");
+    assert_eq!(books.lock().unwrap().breaches(), [""; 0]);
     match target {
         Target::CheckedGpu => assert!(error.contains("`wild` of `b3`"), "{error}"),
         _ => assert!(error.contains("in flight") && error.contains("`b3`"), "{error}"),

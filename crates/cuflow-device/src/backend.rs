@@ -80,7 +80,8 @@ pub enum Kind {
 }
 
 impl Resource<'_> {
-    pub(crate) fn kind(&self) -> Kind {
+    /// The kind of thing that it makes.
+    pub fn kind(&self) -> Kind {
         match *self {
             Self::Stream { .. } => Kind::Stream,
             Self::HostStream { .. } => Kind::HostStream,

@@ -259,6 +259,8 @@ impl Stream {
         unsafe { self.call(call) }
     }
 
+    /// # Safety
+    /// As for [`Backend::call`](crate::backend::Backend::call).
     #[inline]
     pub(crate) unsafe fn call(&self, call: Call<'_>) -> Result<()> {
         // SAFETY: our handle is alive; the rest is the caller's promise.

@@ -101,8 +101,26 @@ pub fn delayed(gpu: &Device, seed: u64) -> Device {
     Device::from_backend(Layer { call: Box::new(call), ..Layer::over(gpu) })
 }
 
+/// A pretend card, which neither compiles kernels nor runs them.
+pub fn pretend() -> Device {
+    pretend_card(90, 227 << 10, |_| Ok(()))
+}
+
 /// A pretend card that compiles every kernel for `sm_<arch>`, notes its entry point, and runs none.
 pub fn compiling(arch: u32, shared_bytes: u32, entries: Arc<Mutex<BTreeSet<String>>>) -> Device {
+    pretend_card(arch, shared_bytes, move |source| {
+        let (cubin, symbol) = (cuda::compile(source, arch)?, format!("\0{}\0", source.entry));
+        assert!(cubin.windows(symbol.len()).any(|bytes| bytes == symbol.as_bytes()));
+        entries.lock().unwrap().insert(source.entry.clone());
+        Ok(())
+    })
+}
+
+fn pretend_card(
+    arch: u32,
+    shared_bytes: u32,
+    compile: impl Fn(&KernelSource) -> Result<()> + Send + Sync + 'static,
+) -> Device {
     let mut layer = Layer::over(&Device::cpu());
     layer.info.discrete = true;
     layer.info.gpu = Some(GpuInfo {
@@ -117,12 +135,7 @@ pub fn compiling(arch: u32, shared_bytes: u32, entries: Arc<Mutex<BTreeSet<Strin
     layer.pretends = true;
     layer.call = Box::new(|_, call| !matches!(call, Call::Launch { .. } | Call::Fft { .. }));
     layer.create = Box::new(move |resource| match resource {
-        Resource::Kernel(source) => Some(cuda::compile(source, arch).map(|cubin| {
-            let symbol = format!("\0{}\0", source.entry);
-            assert!(cubin.windows(symbol.len()).any(|bytes| bytes == symbol.as_bytes()));
-            entries.lock().unwrap().insert(source.entry.clone());
-            Handle::token()
-        })),
+        Resource::Kernel(source) => Some(compile(source).map(|()| Handle::token())),
         Resource::FftPlan { .. } => Some(Ok(Handle::token())),
         _ => None,
     });

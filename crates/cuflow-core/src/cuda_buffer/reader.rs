@@ -62,24 +62,26 @@ impl Reader {
         wait: Wait<'_>,
     ) -> anyhow::Result<()> {
         let window = self.range(len);
-        let newest = {
-            let cursors = self.buffer.cursors();
-            let searched = if cursors.records > self.awaited { usize::MAX } else { 0 };
-            let slots = cursors.unfreed().rev().map(|index| (index, &cursors.slots[index]));
-            slots
-                .take(searched)
-                .find(|(_, slot)| slot.range.start < window.end && slot.dev_ready > 0)
-                .map(|(index, slot)| (index, slot.dev_ready))
-        };
         // The slot may be freed meanwhile if the window only follows it. Its event is then
         // complete, or recorded again, and either way the wait is no weaker.
-        if let Some((index, record)) = newest.filter(|(_, record)| *record > self.awaited)
+        if let Some((index, record)) = self.unawaited_record(window.end)
             && let Some(dev_ready) = &self.buffer.events[index].dev_ready
         {
             wait(dev_ready, self.buffer.record(None, record))?;
             self.awaited = record;
         }
         Ok(stream.open(&self.buffer.ring, window, false)?)
+    }
+
+    /// The newest slot before `end` that has a `DEV_READY`, and its record, if that is news.
+    fn unawaited_record(&self, end: u64) -> Option<(usize, u64)> {
+        let cursors = self.buffer.cursors();
+        if cursors.records <= self.awaited {
+            return None;
+        }
+        let mut slots = cursors.unfreed().rev().map(|index| (index, &cursors.slots[index]));
+        let (index, slot) = slots.find(|(_, slot)| slot.range.start < end && slot.dev_ready > 0)?;
+        (slot.dev_ready > self.awaited).then_some((index, slot.dev_ready))
     }
 
     /// Rule 2: records `READ_DONE` on every slot that a window of `len` touched, history included,

@@ -110,6 +110,10 @@ fn make_blocks(
         job[0].1 = Some(guarded(|| make(&setup)).with_context(|| cannot_start(&name)));
         anyhow::Ok(())
     })?;
+    if jobs.iter().any(|(_, block)| matches!(block, Some(Err(_)))) {
+        // The blocks that were made are about to go, and may have queued work on their memory.
+        ports.iter().for_each(|ports| _ = ports.stream.synchronize());
+    }
     jobs.into_iter().filter_map(|(_, block)| block).collect()
 }
 

@@ -47,6 +47,9 @@ impl Checker {
 
     /// Waits for a kernel, unseen by the clocks, so that a fault is laid at the right one.
     /// The lock is held meanwhile, so that no other thread meets the fault first.
+    ///
+    /// # Safety
+    /// `stream` is alive.
     unsafe fn pin_fault(&self, state: &State, stream: Handle, kernel: &str) -> Result<()> {
         // SAFETY: the caller's stream is alive.
         match unsafe { self.inner.backend().call(stream, Call::Synchronize) } {

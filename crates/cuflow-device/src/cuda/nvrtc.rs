@@ -9,6 +9,7 @@ use crate::{Error, KernelSource, Result};
 
 pub(super) const OPTIONS: [&str; 2] = ["--std=c++17", "--device-as-default-execution-space"];
 
+type Status<T> = std::result::Result<T, c_int>;
 type Program = *mut c_void;
 type Strings = *const *const c_char;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
@@ -53,15 +54,19 @@ fn nvrtc() -> Result<&'static Nvrtc> {
     NVRTC.get_or_init(bind).as_ref().map_err(Clone::clone)
 }
 
+fn check(status: c_int) -> Status<()> {
+    if status == 0 { Ok(()) } else { Err(status) }
+}
+
 /// # Safety
 /// `program` is alive.
-unsafe fn fetch(program: Program, (size, bytes): (GetSize, GetBytes)) -> Option<Vec<u8>> {
+unsafe fn fetch(program: Program, (size, bytes): (GetSize, GetBytes)) -> Status<Vec<u8>> {
     let mut len = 0;
     // SAFETY: the buffer has the length that NVRTC asked for.
     unsafe {
-        (size(program, &raw mut len) == 0).then_some(())?;
+        check(size(program, &raw mut len))?;
         let mut buffer = vec![0; len];
-        (bytes(program, buffer.as_mut_ptr()) == 0).then_some(buffer)
+        check(bytes(program, buffer.as_mut_ptr())).map(|()| buffer)
     }
 }
 
@@ -96,14 +101,14 @@ pub fn compile(source: &KernelSource, arch: u32) -> Result<Vec<u8>> {
             return Err(failed(format!("NVRTC error {status}")));
         }
         let status = (nvrtc.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
-        let cubin = if status == 0 { fetch(program, nvrtc.cubin) } else { None };
+        let cubin = check(status).and_then(|()| fetch(program, nvrtc.cubin));
         let log = fetch(program, nvrtc.log).unwrap_or_default();
         (nvrtc.destroy)(&raw mut program);
         let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
-        if cubin.is_some() && !log.is_empty() {
+        if cubin.is_ok() && !log.is_empty() {
             tracing::debug!("compiling `{}`: {log}", source.entry);
         }
-        cubin.ok_or_else(|| {
+        cubin.map_err(|status| {
             failed(if log.is_empty() { format!("NVRTC error {status}") } else { log })
         })
     }

@@ -56,9 +56,9 @@ impl Measuring {
             let mut is_last = false;
             while !is_last {
                 is_last = ended.recv_timeout(PERIOD) != Err(RecvTimeoutError::Timeout);
-                // The run meets a failed device too, and it is the one to say so.
+                // Samples matter more than their statistics. If the device is lost, the run says so.
                 if let Err(error) = meter.read(is_last) {
-                    tracing::debug!("measuring: {error}");
+                    tracing::warn!("the statistics end here: {error}");
                     break;
                 }
                 *lock_plain(&readings.usage) = Some(meter.usage().clone());

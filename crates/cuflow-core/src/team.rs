@@ -8,6 +8,8 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use crate::sync::lock_plain;
+
 type Job = &'static (dyn Fn(usize) + Sync);
 type Outcome = Result<(), Box<dyn Any + Send>>;
 
@@ -66,7 +68,7 @@ impl Team {
         if invited == 0 {
             return job(0);
         }
-        let channels = self.channels.lock().unwrap_or_else(PoisonError::into_inner);
+        let channels = lock_plain(&self.channels);
         let channels = channels.as_ref().expect("only drop closes the channels");
         // SAFETY: below, every copy is taken back or its outcome awaited, even after a panic.
         let shared = unsafe { std::mem::transmute::<&(dyn Fn(usize) + Sync), Job>(&job) };
@@ -88,9 +90,9 @@ impl Team {
         let chunks = Mutex::new(values.chunks_mut(chunk_len).enumerate());
         let outcome = Mutex::new(Ok(()));
         self.run(parts, |_, _| {
-            let next = chunks.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let next = lock_plain(&chunks).next();
             if let Some(Err(error)) = next.map(|(index, chunk)| work(index * chunk_len, chunk)) {
-                *outcome.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
+                *lock_plain(&outcome) = Err(error);
             }
         });
         outcome.into_inner().unwrap_or_else(PoisonError::into_inner)

@@ -128,6 +128,7 @@ impl Writer {
                 *known = record.max(*known);
             }
         }
+        // Only the checker wants to know, and small batches cannot afford the walk.
         for index in awaited().filter(|_| stream.device().info().checked) {
             let SlotEvents { dev_ready, read_done } = &events[index];
             read_done

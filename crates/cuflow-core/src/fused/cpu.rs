@@ -2,10 +2,11 @@
 //! whole group while it is in the cache.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Group, Op};
 use crate::block::{CpuBody, Setup, Span, Tile, Work};
+use crate::sync::lock_plain;
 use crate::team::Team;
 
 /// Elements on the wider side of a tile: a few values of it fit the first-level cache.
@@ -96,7 +97,7 @@ impl CpuGroup {
         let (index, items) = (work.index(), work.items());
         let part_len = if self.lanes.len() == 1 { items } else { self.tile * TILES_IN_A_PART };
         self.team.run(items.div_ceil(part_len), |member, part| {
-            let mut lane = self.lanes[member].lock().unwrap_or_else(PoisonError::into_inner);
+            let mut lane = lock_plain(&self.lanes[member]);
             let end = items.min((part + 1) * part_len);
             for start in (part * part_len..end).step_by(self.tile) {
                 // SAFETY: the windows are this batch's, and no other tile has these items.
@@ -105,7 +106,7 @@ impl CpuGroup {
         });
 
         if !self.history.is_empty() {
-            let mut lane = self.lanes[0].lock().unwrap_or_else(PoisonError::into_inner);
+            let mut lane = lock_plain(&self.lanes[0]);
             // SAFETY: as above. No items are given, so this loads just the history that follows.
             let loaded = unsafe { self.load(&mut lane, index, items..items) };
             // SAFETY: it is in the lane's scratch space, which is locked.

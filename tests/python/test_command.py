@@ -52,6 +52,12 @@ def flowgraph(
     return write("graphs/graph.toml", text)
 
 
+def test_a_closed_standard_error_is_not_taken_by_an_output():
+    line = '"$0" -m cuflow run "$1" --device cpu -v <&- >&- 2>&-'
+    subprocess.run(["sh", "-c", line, sys.executable, flowgraph()], check=True)
+    assert np.fromfile("out.f32", np.float32).tolist() == [16] * 3
+
+
 def test_a_class_beside_the_file_runs(target):
     printed, _ = command("run", flowgraph(), *target.flags)
     assert np.fromfile("out.f32", np.float32).tolist() == [16] * 3

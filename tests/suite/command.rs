@@ -1,6 +1,7 @@
 //! The `cuflow` command, as a shell sees it.
 
 use std::fs::File;
+use std::os::fd::OwnedFd;
 
 use serde_json::{Value, json};
 
@@ -22,6 +23,8 @@ pub fn add(suite: &mut Suite) {
         blocks_lists_and_describes on once,
         the_block_reference_is_up_to_date on once,
         logs_come_only_with_verbose on once,
+        a_full_output_fails_and_a_closed_pipe_does_not on once,
+        a_run_outlives_its_standard_error on once,
         only_samples_go_to_standard_output on &Target::PLAIN,
         plan_describes_and_writes_nothing on &[Target::CheckedCpu, Target::Gpu],
     }
@@ -210,6 +213,34 @@ fn logs_come_only_with_verbose(_: Target) {
     let verbose = scratch.cuflow("run graph.toml --device cpu -v").succeeds();
     assert_mentions(&verbose.stderr, &["DEBUG", "rings: ", "`level`: 2 items in 1 batch"]);
     assert_eq!(verbose.text(), "");
+}
+
+fn full() -> File {
+    File::options().write(true).open("/dev/full").unwrap()
+}
+
+fn closed_pipe() -> File {
+    let (_, writer) = std::io::pipe().unwrap();
+    OwnedFd::from(writer).into()
+}
+
+fn a_full_output_fails_and_a_closed_pipe_does_not(_: Target) {
+    let scratch = with_flowgraph(GOOD);
+    let plan = "plan graph.toml --device cpu";
+    for arguments in ["--help", "--version", "help run", "blocks", "examples", "doctor", plan] {
+        let command = || scratch.cuflow(arguments).env("CUDA_VISIBLE_DEVICES", "");
+        let refusal = command().output_to(full()).exits(1).stderr;
+        assert_mentions(&refusal, &["standard output", "No space left"]);
+        assert_eq!(command().output_to(closed_pipe()).succeeds().stderr, "");
+    }
+}
+
+fn a_run_outlives_its_standard_error(_: Target) {
+    for errors in [full(), closed_pipe()] {
+        let scratch = with_flowgraph(GOOD);
+        scratch.cuflow("run graph.toml --device cpu -v").errors_to(errors).succeeds();
+        assert_eq!(scratch.read::<f32>("new.f32"), [5.0, 13.0]);
+    }
 }
 
 fn only_samples_go_to_standard_output(target: Target) {

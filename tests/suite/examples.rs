@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use cuflow::{Complex32, Complex64};
 
+use crate::support::checkout::{IN_CHECKOUT, checkout};
 use crate::support::measure::{Audio, Waterfall, assert_mentions, assert_near, mean, widen};
 use crate::support::process::{Process, flags};
 use crate::support::scratch::Scratch;
@@ -29,7 +30,41 @@ pub fn add(suite: &mut Suite) {
         the_subgraph_in_the_manual_measures_a_station on &Target::PLAIN,
         spectrometer_gives_levels_in_db on usual,
         overlap_crosses_the_bus_both_ways on &[Target::CheckedCpu, Target::Gpu],
+        the_command_lists_them on &[Target::Cpu],
+        writing_them_keeps_what_is_there on &[Target::Cpu],
     }
+    suite.test("examples::the_command_writes_every_file", &[IN_CHECKOUT], every_file_is_written);
+}
+
+fn the_command_lists_them(_: Target) {
+    let scratch = Scratch::new();
+    let list = scratch.cuflow("examples").succeeds();
+    assert_mentions(list.text(), &["adsb/adsb.toml ", " A spectrometer for a recording\n"]);
+    assert!(!list.text().contains("parts/"));
+    assert_eq!(scratch.folder().read_dir().unwrap().count(), 0);
+}
+
+fn every_file_is_written() {
+    let scratch = Scratch::new();
+    scratch.cuflow("examples new/déjà").succeeds();
+    scratch.link("source", &checkout().join("flowgraphs"));
+    // A new file goes in the list in `crates/cuflow/src/command/examples.rs`.
+    scratch.shell("diff -r -x __pycache__ source/ new/déjà >&2").succeeds();
+}
+
+fn writing_them_keeps_what_is_there(_: Target) {
+    let scratch = Scratch::new();
+    scratch.write("nbfm.toml", b"mine");
+    std::os::unix::fs::symlink("elsewhere", scratch.path("live.toml")).unwrap();
+    for written in ["\nwrote ", "\nwrote 0 of"] {
+        let said = scratch.cuflow("examples .").succeeds().stderr;
+        assert_mentions(&said, &["kept ./nbfm.toml", "kept ./live.toml", written]);
+        assert_eq!(said.matches("kept").count(), 2, "{said}");
+    }
+    assert_eq!(scratch.read::<u8>("quickstart.toml"), QUICKSTART.as_bytes());
+    assert_mentions(&scratch.cuflow("examples nbfm.toml").exits(1).stderr, &["cannot write nbfm"]);
+    assert_eq!(scratch.read::<u8>("nbfm.toml"), b"mine");
+    assert!(!scratch.path("elsewhere").exists());
 }
 
 /// `cuflow run` on an example, with each word of `settings` as a `--set`.
@@ -51,9 +86,15 @@ fn assert_tone(scratch: &Scratch, file: &str, hertz: f64, amplitude: f64) -> Aud
 
 fn quickstart_receives_the_chosen_station(target: Target) {
     let scratch = Scratch::new();
-    example(&scratch, QUICKSTART, "station=-300k seconds=0.5", target).succeeds();
-    // Half of full deviation, through an audio gain of 0.8.
-    let audio = assert_tone(&scratch, "quickstart.wav", 440.0, 0.4);
+    let receive = |station: &str| {
+        let settings = format!("station={station} seconds=0.5");
+        let said = example(&scratch, QUICKSTART, &settings, target).succeeds().stderr;
+        assert!(!said.contains("clipped"), "{said}");
+    };
+    receive("100k");
+    receive("-300k");
+    // Half of full deviation, through an audio gain of 0.5.
+    let audio = assert_tone(&scratch, "quickstart.wav", 440.0, 0.25);
     assert_eq!(audio.samples.len(), 24_000);
 
     let picture = Waterfall::parse(&scratch.read("quickstart.png"));
@@ -63,8 +104,8 @@ fn quickstart_receives_the_chosen_station(target: Target) {
     }
 
     // The beeper is keyed on for the second quarter of a second.
-    example(&scratch, QUICKSTART, "station=320k seconds=0.5", target).succeeds();
-    assert_tone(&scratch, "quickstart.wav", 1000.0, 0.7 * 0.8);
+    receive("320k");
+    assert_tone(&scratch, "quickstart.wav", 1000.0, 0.7 * 0.5);
 }
 
 /// A quarter of a second of cu8: 1 kHz at +30 kHz, and 700 Hz on a neighbour 25 kHz above it.

@@ -87,9 +87,7 @@ pub unsafe extern "C" fn cuflow_start(
         let path =
             shared("path", path).map(|_| OsStr::from_bytes(CStr::from_ptr(path).to_bytes()))?;
         let device = (!device.is_null()).then(|| text("device", device)).transpose()?;
-        let logs = tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).without_time();
-        // An earlier run may have done this.
-        let _ = logs.with_writer(std::io::stderr).with_target(false).try_init();
+        cuflow::log_to_stderr(0);
         let file = Flowfile::load(Path::new(path), &assignments(variables)?).map_err(refused)?;
         let run = start(&file, device, flags)?;
         let (handle, run) = (run.handle(), Some(run).into());

@@ -153,9 +153,7 @@ impl Graph {
         let name = device.or(self.file.as_ref().and_then(Flowfile::device)).unwrap_or("auto");
         let unknown = |help| PyValueError::new_err(format!("there is no device `{name}`; {help}"));
         let choice: DeviceChoice = name.parse().map_err(unknown)?;
-        let logs = tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).without_time();
-        // The command, or an earlier run, may have done this.
-        let _ = logs.with_writer(std::io::stderr).with_target(false).try_init();
+        cuflow::log_to_stderr(0);
 
         let (mut device, fallback) = py.detach(|| choice.open()).map_err(|e| run_error(py, &e))?;
         keep_open(&device);

@@ -18,6 +18,15 @@
 //! assert_eq!(summary.stages.last().unwrap().items, 48_000);
 //! # anyhow::Ok(())
 //! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | stop, change or watch a run | [`Handle`] |
+//! | feed and drain it from a program | [`AppSource`], [`AppSink`] |
+//! | write a block | [`BlockType`], then [`Pointwise`] or [`Stage`] |
+//! | test one | [`Harness`] |
+//! | make a command with your own blocks | [`standard_blocks`], [`run_command`] |
+//! | design a filter | [`design`] |
 
 mod bench;
 mod command;
@@ -25,15 +34,21 @@ mod command;
 #[path = "../../../tests/compile_fail.rs"]
 mod compile_fail;
 mod harness;
+mod logging;
 mod statistics;
 mod ui;
 
 pub use anyhow;
-#[doc(hidden)]
-pub use command::DeviceChoice;
-pub use command::{run_command, run_command_with};
+pub use command::run_command;
 pub use cuflow_blocks::{design, registry as standard_blocks};
 pub use cuflow_core::*;
 pub use cuflow_file::{Diagnostic, Flowfile, LoadOptions};
 pub use harness::Harness;
 pub use num_complex::{Complex, Complex32, Complex64};
+// These serve only cuflow's own crates.
+#[doc(hidden)]
+pub use {
+    command::{DeviceChoice, run_command_with},
+    cuflow_core::{AppEnd, AppLease, KeepAlive, Team, common_params, suggest},
+    logging::log_to_stderr,
+};

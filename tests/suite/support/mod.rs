@@ -1,6 +1,7 @@
 //! The harness: devices to run on, what a test needs, and a process of its own if it asks.
 
 pub mod blocks;
+pub mod checkout;
 pub mod layers;
 mod lines;
 mod listing;

@@ -1,5 +1,6 @@
 //! Runs the `cuflow` command, and other programs, in a scratch folder.
 
+use std::env::{join_paths, split_paths};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -39,6 +40,15 @@ impl Scratch {
     /// `cuflow`, with the words of `arguments`.
     pub fn cuflow(&self, arguments: &str) -> Process {
         self.program(executable(), arguments)
+    }
+
+    /// A line of the shell, in which `cuflow` is the command under test.
+    pub fn shell(&self, line: &str) -> Process {
+        let rest = std::env::var_os("PATH").unwrap_or_default();
+        let folders = [executable().with_file_name("")].into_iter().chain(split_paths(&rest));
+        let mut shell = self.program("bash", "-o pipefail -c");
+        shell.command.arg(line);
+        shell.env("PATH", join_paths(folders).unwrap())
     }
 
     pub fn program(&self, program: impl Into<PathBuf>, arguments: &str) -> Process {
@@ -83,6 +93,11 @@ impl Process {
 
     pub fn output_to(mut self, file: std::fs::File) -> Self {
         self.command.stdout(file);
+        self
+    }
+
+    pub fn errors_to(mut self, file: std::fs::File) -> Self {
+        self.command.stderr(file);
         self
     }
 

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod doctor;
+mod examples;
 mod flowgraph;
 mod new;
 pub(crate) mod plan;
@@ -11,18 +12,22 @@ pub(crate) mod text;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 use cuflow_core::Registry;
 use cuflow_file::Diagnostic;
-use tracing::Level;
 
 pub use flowgraph::DeviceChoice;
 use flowgraph::FlowgraphArgs;
 
+use crate::logging::log_to_stderr;
+
 const AFTER_HELP: &str = "\
 Examples:
+  cuflow examples flowgraphs
   cuflow run flowgraphs/quickstart.toml
   cuflow run flowgraphs/nbfm.toml --set input=capture.sigmf --set offset=30k
   cuflow blocks fir_filter
@@ -64,6 +69,12 @@ enum Command {
         #[arg(long, conflicts_with_all = ["name", "markdown"])]
         grc: bool,
     },
+    /// List the example flowgraphs, or write them into a folder
+    Examples {
+        /// Where to write them. A file that is there already is left as it is
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
     /// Make a Rust crate with a block of your own, whose binary is this command plus that block
     New(new::NewArgs),
     /// Show what was found of CUDA, test it, and say how to mend what is missing
@@ -94,31 +105,13 @@ pub fn run_command(registry: &Registry) -> ExitCode {
 
 /// As [`run_command`], on these arguments, of which the first is the program's name.
 pub fn run_command_with(registry: &Registry, arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            // Help and the version come this way too.
-            let _ = error.print();
-            return error.exit_code() as u8;
+    let outcome = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => dispatch(arguments, registry),
+        Err(mistake) if mistake.use_stderr() => {
+            let _ = mistake.print();
+            return 2;
         }
-    };
-    let level = [Level::WARN, Level::DEBUG, Level::TRACE][usize::from(arguments.verbose.min(2))];
-    let logs =
-        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).with_target(false);
-    // An embedding program may have a subscriber of its own.
-    let _ = match arguments.verbose {
-        0 => logs.without_time().try_init(),
-        _ => logs.with_timer(tracing_subscriber::fmt::time::uptime()).try_init(),
-    };
-
-    let outcome = match arguments.command {
-        Command::Run(flowgraph) => run::run(&flowgraph, registry),
-        Command::Plan { flowgraph, json } => plan::show(&flowgraph, registry, json),
-        Command::Blocks { grc: true, .. } => print(&cuflow_file::grc_ids().join("\n")),
-        Command::Blocks { name, markdown, .. } => blocks::show(registry, name.as_deref(), markdown),
-        Command::New(arguments) => new::create(&arguments, registry),
-        Command::Doctor => doctor::examine(),
-        Command::Bench(arguments) => crate::bench::bench(&arguments),
+        Err(help_or_version) => check_printed(help_or_version.print()),
     };
     let Err(error) = outcome else {
         return 0;
@@ -131,15 +124,35 @@ pub fn run_command_with(registry: &Registry, arguments: impl IntoIterator<Item =
     if error.is::<Diagnostic>() || error.is::<Usage>() { 2 } else { 1 }
 }
 
+fn dispatch(arguments: Arguments, registry: &Registry) -> anyhow::Result<()> {
+    log_to_stderr(arguments.verbose);
+    match arguments.command {
+        Command::Run(flowgraph) => run::run(&flowgraph, registry),
+        Command::Plan { flowgraph, json } => plan::show(&flowgraph, registry, json),
+        Command::Blocks { grc: true, .. } => print(&cuflow_file::grc_ids().join("\n")),
+        Command::Blocks { name, markdown, .. } => blocks::show(registry, name.as_deref(), markdown),
+        Command::Examples { folder: None } => examples::list(),
+        Command::Examples { folder: Some(folder) } => examples::write(&folder),
+        Command::New(arguments) => new::create(&arguments, registry),
+        Command::Doctor => doctor::examine(),
+        Command::Bench(arguments) => crate::bench::bench(&arguments),
+    }
+}
+
 /// Prints a line on standard error, if that is still open.
 pub(crate) fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-/// Prints a command's result. A reader that has had enough, as `head` does, is no error.
+/// Prints a command's result.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
-    match writeln!(io::stdout(), "{}", text.trim_end()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+    check_printed(writeln!(io::stdout(), "{}", text.trim_end()))
+}
+
+/// A reader that has had enough, as `head` does, is no error.
+fn check_printed(outcome: io::Result<()>) -> anyhow::Result<()> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
     }
 }

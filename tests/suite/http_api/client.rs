@@ -23,15 +23,7 @@ impl Served {
 
     pub fn with_token(command: Process, token: &str) -> Self {
         let mut running = command.env("CUFLOW_UI_TOKEN", token).spawn();
-        let (mut lines, mut log) =
-            (BufReader::new(running.0.stderr.as_mut().unwrap()).lines(), String::new());
-        let url = loop {
-            let line = lines.next().unwrap_or_else(|| panic!("no view in:\n{log}")).unwrap();
-            match line.strip_prefix("view: ") {
-                Some(url) => break url.to_owned(),
-                None => log += &(line + "\n"),
-            }
-        };
+        let url = running.view_url();
         let port = url.rsplit(':').next().unwrap().split('/').next().unwrap().parse().unwrap();
         Self { running, url, port }
     }

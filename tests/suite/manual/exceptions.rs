@@ -8,12 +8,14 @@ pub enum Treatment {
     Run,
     /// A command, with these options added.
     RunWith(&'static str),
-    /// A part of a flowgraph, in place of the `...` of this one.
-    RunWithin(&'static str),
+    /// A part of a flowgraph, in place of the `...` of this one, and with these options.
+    RunWithin(&'static str, &'static str),
     Plan,
     PlanWithin(&'static str),
     /// What the page's server gives on this route.
     ReplyTo(&'static str),
+    /// The file that has it word for word, and is tested.
+    QuotedFrom(&'static str),
     /// The file that tests it, and words of that file that show where.
     TestedIn(&'static str, &'static str),
     /// The reason why nothing tests it.
@@ -23,9 +25,9 @@ pub enum Treatment {
 impl Treatment {
     pub fn kind(self) -> &'static str {
         match self {
-            Run | RunWith(_) | RunWithin(_) | ReplyTo(_) => "run",
+            Run | RunWith(_) | RunWithin(..) | ReplyTo(_) => "run",
             Plan | PlanWithin(_) => "planned",
-            TestedIn(..) => "tested elsewhere",
+            QuotedFrom(_) | TestedIn(..) => "tested elsewhere",
             Untried(_) => "not run",
         }
     }
@@ -78,12 +80,8 @@ const SCALE: &str = "connect = ['in -> scale -> out']
     in = { type = 'null_source' }
     out = { type = 'null_sink' }
     ...";
-const APP_ENDS: &str = "connect = ['iq -> audio']
-    vars.rate = 280e3
-    [blocks]
-    ...";
 const VARIABLES: &str = "connect = ['iq -> out']
-    blocks.iq = { type = 'file_source', path = 'capture.sigmf' }
+    blocks.iq = { type = 'file_source', path = '${input}' }
     blocks.out = { type = 'file_sink', path = '${output}' }
     ...";
 const TWO_SINKS: &str = "connect = ['iq -> record', 'iq -> decode']
@@ -112,8 +110,12 @@ pub const EXCEPTIONS: &[Exception] = &[
     ("command.md", "flowgraphs/tilt.toml", NEW_CRATE),
     ("command.md", "[patch.crates-io]", TestedIn("tests/suite/new_crate.rs", "find_cuda_helper")),
     ("contributing.md", "gpu-pack/", Untried("it needs a GPU")),
-    ("contributing.md", "[blocks_nlog10_ff]", Untried("it is a row of a table, not a flowgraph")),
-    ("embedding.md", "iq = { type = \"app_source\"", PlanWithin(APP_ENDS)),
+    (
+        "contributing.md",
+        "[blocks_nlog10_ff]",
+        QuotedFrom("crates/cuflow-file/src/grc/table/basic.toml"),
+    ),
+    ("embedding.md", "iq = { type", QuotedFrom("flowgraphs/embedded/receiver.toml")),
     ("embedding.md", "Flowfile::load", EXCERPT),
     ("embedding.md", "cuflow_start", EXCERPT),
     ("embedding.md", "cuflow.gnuradio.flowgraph", Untried("it is one line of a user's program")),
@@ -123,18 +125,18 @@ pub const EXCEPTIONS: &[Exception] = &[
     ("embedding.md", "PKG_CONFIG_PATH", C_LIBRARY),
     ("embedding.md", "receive.c -pthread", C_LIBRARY),
     ("embedding.md", "./receive ", C_LIBRARY),
-    ("flowgraphs.md", "edges = [0,", RunWithin(VARIABLES)),
+    ("flowgraphs.md", "edges = [0,", RunWithin(VARIABLES, "--set input=capture.sigmf")),
     ("http-api.md", "curl ", Run),
     ("http-api.md", "{\"variables\":", ReplyTo("/api/variables")),
     ("inline-cuda.md", "```toml", INLINE),
     ("inline-cuda.md", "```cuda", INLINE),
     ("inline-cuda.md", "adsb.toml", Plan),
-    ("io.md", "on_full = ", RunWithin(TWO_SINKS)),
+    ("io.md", "on_full = ", RunWithin(TWO_SINKS, "")),
     ("networks.md", "```toml", Plan),
     ("networks.md", "sysctl ", Untried("it changes the machine")),
     ("performance.md", "compare_with_cupy.py", Untried("it needs a GPU")),
     ("performance.md", "draw_chart.py", Untried("it needs a GPU's figures")),
-    ("plots.md", "[blocks.picture]", RunWithin(PICTURE)),
+    ("plots.md", "[blocks.picture]", RunWithin(PICTURE, "")),
     ("profiling.md", "overlap.toml", RunWith("--set samples=100k")),
     ("profiling.md", "bottleneck: ", Untried("it is the output of a run on a GPU")),
     ("profiling.md", "nsys ", Untried("it needs a GPU and Nsight")),
@@ -144,7 +146,7 @@ pub const EXCEPTIONS: &[Exception] = &[
     ("python.md", "```text", PYTHON),
     ("python.md", "```toml", PYTHON),
     ("radios.md", "fm_radio.toml", Plan),
-    ("recordings.md", "path = \"-\"", RunWithin(PIPE)),
+    ("recordings.md", "path = \"-\"", RunWithin(PIPE, "")),
     ("writing-blocks.md", "```rust", GUIDE),
     ("writing-blocks.md", "```cuda", GUIDE),
 ];

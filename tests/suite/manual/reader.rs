@@ -1,12 +1,11 @@
 //! A reader who types a page's listings in, in a folder with the files that the manual supposes.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 
 use serde_json::Value;
 
 use super::exceptions::{Treatment, treatment};
-use super::page::{Listing, Page};
+use super::page::{Listing, Page, read};
 use crate::grc::grc;
 use crate::support::process::Running;
 use crate::support::scratch::Scratch;
@@ -70,12 +69,15 @@ impl Reader {
                 self.command(&text.replace("cuflow run ", "cuflow plan "));
             }
             Treatment::Plan => self.flowgraph("plan", text),
-            Treatment::RunWithin(frame) => self.flowgraph("run", &frame.replace("...", text)),
+            Treatment::RunWithin(frame, options) => {
+                self.flowgraph(&format!("run {options}"), &frame.replace("...", text));
+            }
             Treatment::PlanWithin(frame) => self.flowgraph("plan", &frame.replace("...", text)),
             Treatment::ReplyTo(route) => {
                 let reply = self.curl(&format!("localhost:8642{route}"));
                 assert_eq!(reply, text.parse::<Value>().unwrap());
             }
+            Treatment::QuotedFrom(file) => assert!(read(file).contains(text), "{file}:\n{text}"),
             Treatment::TestedIn(..) | Treatment::Untried(_) => {}
         }
     }
@@ -91,14 +93,13 @@ impl Reader {
     }
 
     /// A first line such as `# monitor.toml` names the file. A subgraph runs when another uses it.
-    fn flowgraph(&self, verb: &str, text: &str) {
+    fn flowgraph(&self, command: &str, text: &str) {
         let name = text.lines().next().and_then(|line| line.strip_prefix("# "));
         let name = name.filter(|name| name.ends_with(".toml")).unwrap_or("listing.toml");
         fs::create_dir_all(self.scratch.path(name).parent().unwrap()).unwrap();
         self.scratch.write(name, text.as_bytes());
         if !name.starts_with("parts/") {
-            println!("{text}");
-            self.scratch.cuflow(&format!("{verb} {name}")).succeeds();
+            self.scratch.cuflow(&format!("{command} {name}")).succeeds();
         }
     }
 
@@ -106,9 +107,7 @@ impl Reader {
         self.stop_server();
         // Something else may have the usual port.
         let mut running = self.scratch.shell(&format!("exec {line}=0")).spawn();
-        let log = BufReader::new(running.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        let mut log = log.inspect(|line| println!("{line}"));
-        let url = log.find_map(|line| Some(line.strip_prefix("view: ")?.to_owned())).unwrap();
+        let url = running.view_url();
         self.server = Some((running, url.trim_end_matches('/').into()));
     }
 

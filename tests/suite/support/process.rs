@@ -1,7 +1,7 @@
 //! Runs the `cuflow` command, and other programs, in a scratch folder.
 
 use std::env::{join_paths, split_paths};
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -128,6 +128,19 @@ impl Running {
     pub fn signal(&self, signal: i32) {
         // SAFETY: the child has not been reaped, so the number is still its own.
         assert_eq!(unsafe { libc::kill(self.0.id() as i32, signal) }, 0);
+    }
+
+    /// Waits until a command with `--ui` prints its address.
+    pub fn view_url(&mut self) -> String {
+        let (mut lines, mut log) =
+            (BufReader::new(self.0.stderr.as_mut().unwrap()).lines(), String::new());
+        loop {
+            let line = lines.next().unwrap_or_else(|| panic!("no view in:\n{log}")).unwrap();
+            match line.strip_prefix("view: ") {
+                Some(url) => return url.into(),
+                None => log += &(line + "\n"),
+            }
+        }
     }
 
     /// Waits for its exit status and its standard error.

@@ -41,14 +41,23 @@ mod ui;
 pub use anyhow;
 pub use command::run_command;
 pub use cuflow_blocks::{design, registry as standard_blocks};
-pub use cuflow_core::*;
+pub use cuflow_core::{
+    AppError, AppSink, AppSource, Batch, Block, BlockSpec, BlockType, Builder, CpuBody, Device,
+    DeviceBuffer, DeviceError, DeviceInfo, DeviceSlice, Done, Dtype, Element, FftPlan, FromValue,
+    GpuInfo, Graph, GraphError, Handle, Inputs, Inquiry, Interface, Kernel, KernelArg, KernelCode,
+    KernelFile, Kind, Launch, LaunchShape, Launcher, Live, Memory, Options, Outbox, Outputs, Param,
+    ParamContext, Pdu, Placement, Plan, PlannedInput, PlannedOutput, PlannedStage, Pointwise,
+    Problem, Rate, Readback, Registry, Run, Scalar, Setup, Signal, SinkLease, Site, SourceLease,
+    Stage, StageCount, Stream, Summary, Tag, Tally, TallyCount, Template, Tile, Value, Work,
+    each_batch, each_message,
+};
 pub use cuflow_file::{Diagnostic, Flowfile, LoadOptions};
 pub use harness::Harness;
 pub use num_complex::{Complex, Complex32, Complex64};
-// These serve only cuflow's own crates.
+// The rest serves only cuflow's own crates.
 #[doc(hidden)]
 pub use {
     command::{DeviceChoice, run_command_with},
-    cuflow_core::{AppEnd, AppLease, KeepAlive, Team, common_params, suggest},
+    cuflow_core::*,
     logging::log_to_stderr,
 };

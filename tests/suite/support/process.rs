@@ -1,6 +1,7 @@
 //! Runs the `cuflow` command, and other programs, in a scratch folder.
 
-use std::io::Write;
+use std::env::{join_paths, split_paths};
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -39,6 +40,15 @@ impl Scratch {
     /// `cuflow`, with the words of `arguments`.
     pub fn cuflow(&self, arguments: &str) -> Process {
         self.program(executable(), arguments)
+    }
+
+    /// A line of the shell, in which `cuflow` is the command under test.
+    pub fn shell(&self, line: &str) -> Process {
+        let rest = std::env::var_os("PATH").unwrap_or_default();
+        let folders = [executable().with_file_name("")].into_iter().chain(split_paths(&rest));
+        let mut shell = self.program("bash", "-o pipefail -c");
+        shell.command.arg(line);
+        shell.env("PATH", join_paths(folders).unwrap())
     }
 
     pub fn program(&self, program: impl Into<PathBuf>, arguments: &str) -> Process {
@@ -86,6 +96,11 @@ impl Process {
         self
     }
 
+    pub fn errors_to(mut self, file: std::fs::File) -> Self {
+        self.command.stderr(file);
+        self
+    }
+
     pub fn succeeds(self) -> Printed {
         self.exits(0)
     }
@@ -113,6 +128,19 @@ impl Running {
     pub fn signal(&self, signal: i32) {
         // SAFETY: the child has not been reaped, so the number is still its own.
         assert_eq!(unsafe { libc::kill(self.0.id() as i32, signal) }, 0);
+    }
+
+    /// Waits until a command with `--ui` prints its address.
+    pub fn view_url(&mut self) -> String {
+        let (mut lines, mut log) =
+            (BufReader::new(self.0.stderr.as_mut().unwrap()).lines(), String::new());
+        loop {
+            let line = lines.next().unwrap_or_else(|| panic!("no view in:\n{log}")).unwrap();
+            match line.strip_prefix("view: ") {
+                Some(url) => return url.into(),
+                None => log += &(line + "\n"),
+            }
+        }
     }
 
     /// Waits for its exit status and its standard error.

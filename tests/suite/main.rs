@@ -26,6 +26,7 @@ mod live;
 mod live_plots;
 mod live_sources;
 mod long_recordings;
+mod manual;
 mod messages;
 mod networks;
 mod new_crate;
@@ -74,6 +75,7 @@ fn main() {
     live_plots::add(&mut suite);
     live_sources::add(&mut suite);
     long_recordings::add(&mut suite);
+    manual::add(&mut suite);
     messages::add(&mut suite);
     networks::add(&mut suite);
     new_crate::add(&mut suite);

@@ -31,12 +31,17 @@ pub fn refusal(error: impl ToString) -> PyErr {
     FlowgraphError::new_err(text.strip_prefix("error: ").unwrap_or(&text).to_owned())
 }
 
-/// Keeps a card's context for the life of the process. It is slow to make, and CuPy shares it.
-pub fn keep_open(device: &Device) {
+/// The device of this name, and why it is the CPU if it could have been a GPU.
+fn open(py: Python<'_>, name: &str) -> PyResult<(Device, Option<String>)> {
+    // A card's context is kept for the life of the process. It is slow to make, and CuPy shares it.
     static CARDS: Mutex<BTreeMap<u32, Device>> = Mutex::new(BTreeMap::new());
+    let unknown = |help| PyValueError::new_err(format!("there is no device `{name}`; {help}"));
+    let choice: DeviceChoice = name.parse().map_err(unknown)?;
+    let (device, fallback) = py.detach(|| choice.open()).map_err(|e| run_error(py, &e))?;
     if let Some(gpu) = &device.info().gpu {
         lock(&CARDS).entry(gpu.ordinal).or_insert_with(|| device.clone());
     }
+    Ok((device, fallback))
 }
 
 impl Graph {
@@ -117,14 +122,14 @@ impl Graph {
 
     /// Checks it for this device, and gives the files that it would write.
     fn written_files(&self, py: Python<'_>, device: &str) -> PyResult<Vec<WrittenFile>> {
-        let device = slices::open(py, device)?;
+        let (device, _) = open(py, device)?;
         let plan = py.detach(|| self.plan(&device, &Options::default()));
         Ok(slices::written_files(&plan.map_err(|error| self.explain(error))?))
     }
 
     /// The start and end of each of at most `count` time slices.
     fn cut(&self, py: Python<'_>, device: &str, count: u64) -> PyResult<Vec<(u64, Option<u64>)>> {
-        let (device, registry) = (slices::open(py, device)?, block_types::registry(&self.roster));
+        let (device, registry) = (open(py, device)?.0, block_types::registry(&self.roster));
         let options = Options::default();
         let slices = py.detach(|| {
             Slicing::new(&self.graph, &registry, &device, &options).map(|all| all.cut(count))
@@ -151,12 +156,8 @@ impl Graph {
         fail_on_loss: bool,
     ) -> PyResult<Run> {
         let name = device.or(self.file.as_ref().and_then(Flowfile::device)).unwrap_or("auto");
-        let unknown = |help| PyValueError::new_err(format!("there is no device `{name}`; {help}"));
-        let choice: DeviceChoice = name.parse().map_err(unknown)?;
         cuflow::log_to_stderr(0);
-
-        let (mut device, fallback) = py.detach(|| choice.open()).map_err(|e| run_error(py, &e))?;
-        keep_open(&device);
+        let (mut device, fallback) = open(py, name)?;
         if check {
             device = device.checked(0);
         }

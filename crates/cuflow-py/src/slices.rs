@@ -2,14 +2,7 @@
 
 use std::path::PathBuf;
 
-use cuflow::{
-    Device, DeviceChoice, FileUse, Graph, GraphError, Options, Plan, Registry, Slice, Slicing,
-};
-use pyo3::exceptions::PyValueError;
-use pyo3::prelude::*;
-
-use crate::graph::keep_open;
-use crate::run::run_error;
+use cuflow::{Device, FileUse, Graph, GraphError, Options, Plan, Registry, Slice, Slicing};
 
 /// The block, the file, the block's `path`, and whether it appends.
 pub type WrittenFile = (String, PathBuf, Option<PathBuf>, bool);
@@ -38,13 +31,6 @@ impl Share {
             Self::Join(folders) => slicing()?.plan_join(folders),
         }
     }
-}
-
-pub fn open(py: Python<'_>, name: &str) -> PyResult<Device> {
-    let choice: DeviceChoice = name.parse().map_err(PyValueError::new_err)?;
-    let (device, _) = py.detach(|| choice.open()).map_err(|error| run_error(py, &error))?;
-    keep_open(&device);
-    Ok(device)
 }
 
 pub fn written_files(plan: &Plan) -> Vec<WrittenFile> {

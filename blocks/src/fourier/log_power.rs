@@ -3,7 +3,8 @@
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param};
 
-use super::{LARGEST_FFT, Transform, frame_stream};
+use super::{Transform, frame_stream};
+use crate::design::MAX_TAPS;
 use crate::design::window::Window;
 use crate::filter::{push_keep, push_single_pole};
 use crate::math::{nlog10, power};
@@ -17,7 +18,7 @@ pub fn block_type() -> BlockType {
     let ref_scale = "The peak-to-peak amplitude that stands for full scale.";
     let alpha = "The weight of each new spectrum in a running average; 1 is no averaging.";
     BlockType::new("logpwrfft", doc, build)
-        .param(Param::new("fft_size", Kind::Int(2, LARGEST_FFT), size).default(1024))
+        .param(Param::new("fft_size", Kind::Int(2, MAX_TAPS as i64), size).default(1024))
         .param(Param::new("frame_rate", Kind::Positive, frame_rate).unit("Hz").default(30.0))
         .param(Param::new("ref_scale", Kind::Positive, ref_scale).default(2.0))
         .param(Param::new("alpha", Kind::Real, alpha).default(1.0).live())

@@ -94,11 +94,14 @@ impl std::error::Error for GraphError {}
 /// Advice on a `word` that is not among `known`: the nearest of them, or else what there is.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 12;
+    // A comparison takes the product of the two lengths.
+    const COMPARED: usize = 256;
+    let start = |name: &str| name.chars().take(COMPARED).collect::<String>().to_lowercase();
     let known: Vec<&str> = known.into_iter().collect();
-    let word = word.to_lowercase();
+    let word = start(word);
     let nearest = known
         .iter()
-        .map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name))
+        .map(|name| (strsim::jaro_winkler(&word, &start(name)), name))
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest {
         None => "there are none".into(),

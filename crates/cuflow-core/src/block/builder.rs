@@ -303,7 +303,7 @@ impl Builder<'_> {
         link
     }
 
-    fn copy_inputs(&mut self) -> Result<()> {
+    pub(crate) fn copy_inputs(&mut self) -> Result<()> {
         self.branch(0..self.current.len(), |builder, _| {
             let stage = crate::plan::copy_stage(builder.input(0).clone(), Place::BesideInput);
             builder.push(stage.label("copy"))

@@ -12,6 +12,10 @@ use crate::problem::{GraphError, Problem, Site, suggest};
 use crate::signal::Signal;
 use crate::value::Value;
 
+/// The most blocks in a row that become part of a view. Each has a list of those before it, and the
+/// reader goes through them all in every batch, so a longer row is broken by a copy.
+const MOST_VIEWS: usize = 64;
+
 /// A value for each of a type's own parameters, and then for the common ones.
 pub type Params = Vec<(&'static str, Value)>;
 
@@ -71,7 +75,7 @@ impl<'a> Surroundings<'a> {
 
     fn value(&self, param: &Param) -> Result<Value, Problem> {
         let name = param.name;
-        let Some((_, given)) = self.block.params.iter().find(|(given, _)| given == name) else {
+        let Some((_, given)) = self.block.params.iter().rfind(|(given, _)| given == name) else {
             return param.default.clone().ok_or_else(|| {
                 let help = format!("set it to {}. {}", param.kind, param.doc);
                 Problem::new(format!("`{name}` is required")).help(help).param(name)
@@ -126,6 +130,9 @@ impl Build<'_> {
         }
         let (built, declared) = (builder.current.len(), interface.outputs.len());
         ensure!(built == declared, "its type builds {built} outputs and declares {declared}");
+        if builder.current.iter().any(|link| link.via.len() > MOST_VIEWS) {
+            builder.copy_inputs()?;
+        }
 
         builder.effects.gives_live_values = builder.effects.recall.has_staged();
         let output_frequency = builder.current.first().and_then(|link| link.signal.frequency);

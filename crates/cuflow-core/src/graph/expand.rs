@@ -15,6 +15,7 @@ use crate::block::{Body, Conditions, Effects, FileUse, Registry, Stage, TagRule}
 use crate::live::Recall;
 use crate::plan::{Link, Node};
 use crate::problem::GraphError;
+use crate::run::guarded;
 use crate::value::Value;
 
 pub struct Expansion {
@@ -113,7 +114,7 @@ pub fn expand(
         sinks: Vec::new(),
     };
     for &index in &blueprint.wiring.order {
-        expander.add(index).map_err(|error| blueprint.locate(index, error))?;
+        guarded(|| expander.add(index)).map_err(|error| blueprint.locate(index, error))?;
     }
     let Expander { built, all, unreached, sinks, .. } = expander;
     let Effects { mut nodes, files, mut caveats, .. } = all;
@@ -143,7 +144,7 @@ impl Expander<'_> {
         };
         let mut built = Built::new(surroundings.evaluate()?, surroundings.inputs.clone());
         for (name, value) in &block.assigned {
-            assign(&surroundings, &mut built.params, name, value)?;
+            assign(&surroundings, Arc::make_mut(&mut built.params), name, value)?;
         }
         built.first_node = self.all.nodes.len();
         let (outputs, mut effects) =

@@ -53,6 +53,7 @@ pub struct BlockSpec {
     name: String,
     type_name: String,
     own_type: Option<Arc<BlockType>>,
+    /// Of those that share a name, the last counts.
     params: Vec<(String, ParamFn)>,
     /// What [`Graph::set`] has put over those.
     assigned: Vec<(String, Value)>,
@@ -75,7 +76,6 @@ impl BlockSpec {
         name: &str,
         value: impl Fn(&ParamContext<'_>) -> anyhow::Result<Value> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.params.retain(|(known, _)| known != name);
         self.params.push((name.into(), Arc::new(value)));
         self
     }

@@ -1,6 +1,6 @@
 //! Works out each block's ports, and which of them a connection names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Graph;
@@ -11,7 +11,7 @@ use crate::problem::{GraphError, Site, suggest};
 /// The message input that every block with a live parameter has.
 pub const SET: &str = "set";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum End {
     Stream(usize),
     Message(usize),
@@ -56,12 +56,14 @@ impl<'a> Directory<'a> {
         let types: Vec<_> = types.collect::<Result<_, _>>()?;
 
         let mut connected = vec![[Vec::new(), Vec::new()]; types.len()];
+        let mut seen = HashSet::new();
         for (from, to) in &graph.connections {
             for (side, (name, label)) in [split(to), split(from)].into_iter().enumerate() {
                 let label = label.unwrap_or("0");
-                let labels = names.get(name).map(|block| &mut connected[*block][side]);
-                if let Some(labels) = labels.filter(|labels| !labels.contains(&label)) {
-                    labels.push(label);
+                if let Some(&block) = names.get(name)
+                    && seen.insert((block, side, label))
+                {
+                    connected[block][side].push(label);
                 }
             }
         }

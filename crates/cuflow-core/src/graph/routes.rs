@@ -1,5 +1,6 @@
 //! Lays the connections between message ports.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -27,13 +28,13 @@ pub struct Route {
 pub fn add_routes(nodes: &mut Vec<Node>, tuner: &Arc<Tuner>) -> Vec<Route> {
     let (blocks, wiring) = (&tuner.blueprint.graph.blocks, &tuner.blueprint.wiring);
     let mut routes: Vec<Route> = Vec::new();
+    let mut mailboxes: HashSet<usize> = nodes.iter().filter_map(|node| node.mailbox).collect();
     for &MessageWire { from, to: (block, end) } in &wiring.messages {
         let (to, port) = match end {
             End::Message(port) => ((block, port), &*wiring.interfaces[block].message_inputs[port]),
             _ => ((blocks.len() + block, 0), SET),
         };
-        let has = |nodes: &[Node], mailbox| nodes.iter().any(|node| node.mailbox == Some(mailbox));
-        if end == End::Set && !has(nodes, to.0) {
+        if end == End::Set && mailboxes.insert(to.0) {
             let stage = setter(tuner.clone(), blocks[block].name.clone()).label(SET);
             let node = Node::new(&blocks[block].name, 0, Vec::new(), stage);
             nodes.push(Node { mailbox: Some(to.0), ..node });
@@ -42,7 +43,7 @@ pub fn add_routes(nodes: &mut Vec<Node>, tuner: &Arc<Tuner>) -> Vec<Route> {
         let names =
             (format!("{}:{output}", blocks[from.0].name), format!("{}:{port}", blocks[block].name));
         // An unchecked block has no stage.
-        if has(nodes, from.0) && has(nodes, to.0) {
+        if mailboxes.contains(&from.0) && mailboxes.contains(&to.0) {
             routes.push(Route { from, to, names, sets: end == End::Set });
         }
     }

@@ -25,9 +25,9 @@ const RESTART: &str = "stop the flowgraph, and start it with the new value";
 #[derive(Clone, Default)]
 pub struct Built {
     /// What its closures gave.
-    stated: Params,
-    /// That, but for what has been set directly since.
-    pub params: Params,
+    stated: Arc<Params>,
+    /// That, but for what has been set directly since. Until then the two are one, as taps may be many.
+    pub params: Arc<Params>,
     inputs: Vec<Signal>,
     pub outputs: Vec<Link>,
     pub first_node: usize,
@@ -37,6 +37,7 @@ pub struct Built {
 
 impl Built {
     pub fn new(params: Params, inputs: Vec<Signal>) -> Self {
+        let params = Arc::new(params);
         Self { stated: params.clone(), params, inputs, ..Self::default() }
     }
 }
@@ -163,7 +164,7 @@ impl Tuner {
         let state = lock_plain(&self.state);
         let mut names = Vec::new();
         for (block, built) in self.blueprint.graph.blocks.iter().zip(&state.built) {
-            for (param, value) in built.iter().flat_map(|built| &built.params) {
+            for (param, value) in built.iter().flat_map(|built| &*built.params) {
                 let entries = if let Value::Map(entries) = value { &entries[..] } else { &[] };
                 let own = entries.iter().map(|(entry, _)| &**entry).chain([*param]);
                 names.extend(own.map(|name| format!("{}.{name}", block.name)));
@@ -248,14 +249,15 @@ impl Tuner {
         };
         let mut new = Built { inputs: surroundings.inputs.clone(), ..old.clone() };
         if is_restated {
-            new.stated = surroundings.evaluate()?;
-            let restated = new.stated.iter().zip(&old.stated).map(|(new, old)| (new != old, new));
-            for (param, (_, value)) in new.params.iter_mut().zip(restated).filter(|(_, r)| r.0) {
-                param.clone_from(value);
+            new.stated = Arc::new(surroundings.evaluate()?);
+            for (place, (now, before)) in new.stated.iter().zip(&*old.stated).enumerate() {
+                if now != before {
+                    Arc::make_mut(&mut new.params)[place].clone_from(now);
+                }
             }
         }
         for (_, name, value) in direct {
-            assign(&surroundings, &mut new.params, name, value)?;
+            assign(&surroundings, Arc::make_mut(&mut new.params), name, value)?;
         }
         let changed = changed_param(&surroundings, &old.params, &new.params)?;
         // A sink's build may look at its file, which the run has changed since.

@@ -1,5 +1,6 @@
 //! Checks connections, and puts the blocks in an order that can be built.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Graph;
@@ -22,7 +23,7 @@ impl Wire {
 }
 
 /// A connection between message ports. Each end is a block and a port.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MessageWire {
     pub from: (usize, usize),
     pub to: (usize, End),
@@ -54,7 +55,7 @@ impl Wiring {
             interfaces.iter().map(|ports| vec![None; ports.inputs.len()]).collect();
         let mut used: Vec<Vec<bool>> =
             interfaces.iter().map(|ports| vec![false; ports.outputs.len()]).collect();
-        let mut messages = Vec::new();
+        let (mut messages, mut joined) = (Vec::new(), HashSet::new());
         for (connection, (from, to)) in graph.connections.iter().enumerate() {
             let refuse = |(message, help): (String, String)| {
                 GraphError::new(Site::Connection(connection), message, help)
@@ -66,7 +67,7 @@ impl Wiring {
                     return Err(refuse(directory.mismatch(from, to)));
                 };
                 let wire = MessageWire { from: (block, port), to };
-                if messages.contains(&wire) {
+                if !joined.insert(wire) {
                     let message = "these message ports are already connected";
                     return Err(refuse((message.into(), "remove one of the two".into())));
                 }

@@ -65,9 +65,9 @@ impl Fusion<'_> {
     }
 
     /// The inputs outside a group that read from it.
-    fn outside_readers(&self, root: usize) -> Vec<Port> {
-        let readers = self.members[root].iter().flat_map(|node| self.readers[*node].concat());
-        readers.filter(|reader| self.root[reader.node] != root).collect()
+    fn outside_readers(&self, root: usize) -> impl Iterator<Item = Port> {
+        let outputs = self.members[root].iter().flat_map(|node| &self.readers[*node]);
+        outputs.flatten().copied().filter(move |reader| self.root[reader.node] != root)
     }
 
     /// Why two groups cannot be one, whatever they compute.
@@ -137,7 +137,7 @@ impl Fusion<'_> {
         }
         let heavy = template(reader)?;
         let same_items = reader.inputs[0].signal.item_len() == writer.stage.outputs[0].item_len();
-        let alone = self.outside_readers(root).len() == 1;
+        let alone = self.outside_readers(root).take(2).count() == 1;
         let summing = heavy
             .sums()
             .filter(|_| {
@@ -155,7 +155,7 @@ impl Fusion<'_> {
         if self.root[root] != root || !matches!(self.nodes[root].stage.body, Body::Pointwise(_)) {
             return;
         }
-        let readers = self.outside_readers(root);
+        let readers: Vec<Port> = self.outside_readers(root).collect();
         let target = self.root[readers[0].node];
         if let Some(cause) = self.load_obstacle(root, target, &readers) {
             self.nodes[root].boundary = Some(cause);

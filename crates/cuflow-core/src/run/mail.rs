@@ -4,6 +4,7 @@
 //! holds back only batches, and not even those if it waits for a stream to drain. A backlog in a
 //! loop that keeps growing is an error.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
@@ -11,13 +12,14 @@ use anyhow::{Result, ensure};
 use crossbeam_channel::{Receiver, Sender, TryRecvError, unbounded};
 
 use super::control::Control;
-use crate::graph::Route;
 use crate::plan::Plan;
 use crate::value::Value;
 
 /// A block is given no batch while an inbox that it posts to holds this many messages.
 const FULL: usize = if cfg!(test) { 2 } else { 256 };
 const MOST_IN_A_LOOP: usize = 1 << 20;
+/// A batch or a thread is not held back while it posts. This is more than a PDU for each tag.
+const MOST_WAITING: usize = 1 << 23;
 
 type Letter = (usize, Value);
 
@@ -46,7 +48,8 @@ struct Addresses {
 pub struct Outbox(Option<Arc<Addresses>>);
 
 impl Outbox {
-    /// Sends `message` to every port that is connected to this message output. It never waits.
+    /// Sends `message` to every port that is connected to this message output. It never waits, and
+    /// fails if an inbox is past its limit.
     pub fn post(&self, port: usize, message: impl Into<Value>) -> Result<()> {
         let ports = self.0.as_ref().map_or(0, |addresses| addresses.ports);
         ensure!(port < ports, "it posted on message output {port}, and declares {ports}");
@@ -59,9 +62,13 @@ impl Outbox {
             if to.in_loop && control.was_stopped() {
                 continue;
             }
+            let (most, cause) = match to.in_loop {
+                true => (MOST_IN_A_LOOP, "the loop makes more than it takes"),
+                false => (MOST_WAITING, "post fewer at a time"),
+            };
             ensure!(
-                !to.in_loop || to.inbox.len() < MOST_IN_A_LOOP,
-                "over {MOST_IN_A_LOOP} messages are waiting for `{}`: the loop makes more than it takes",
+                to.inbox.len() < most,
+                "over {most} messages are waiting for `{}`: {cause}",
                 to.name
             );
             if to.inbox.send((to.to_port, message.clone())).is_ok() {
@@ -149,24 +156,27 @@ fn reach(first: usize, count: usize, next: impl Fn(usize) -> Vec<usize>) -> Vec<
 /// The mail of each node.
 pub fn connect(plan: &Plan, threads: &[usize], control: &Arc<Control>) -> Vec<Mail> {
     let nodes = &plan.nodes;
-    let node_of = |mailbox| nodes.iter().position(|node| node.mailbox == Some(mailbox));
-    let ends = |route: &Route| node_of(route.from.0).zip(node_of(route.to.0));
-    let ends: Vec<(usize, usize)> =
-        plan.routes.iter().map(|route| ends(route).expect("a route joins two nodes")).collect();
-    let posts_to = |node| ends.iter().filter(move |(from, _)| *from == node).map(|(_, to)| *to);
+    let mailboxes = nodes.iter().zip(0..).filter_map(|(node, index)| Some((node.mailbox?, index)));
+    let node_of: HashMap<usize, usize> = mailboxes.collect();
+    // For each node, the nodes that it posts to, and the senders and routes that reach it.
+    let (mut posts_to, mut arriving) = (vec![vec![]; nodes.len()], vec![vec![]; nodes.len()]);
+    for route in &plan.routes {
+        let (from, to) = (node_of[&route.from.0], node_of[&route.to.0]);
+        posts_to[from].push(to);
+        arriving[to].push((from, route));
+    }
     let follows = |node: usize| {
         let readers = plan.sizes.rings[node].iter().flat_map(|ring| &ring.readers);
-        posts_to(node).chain(readers.map(|reader| reader.node)).collect()
+        posts_to[node].iter().copied().chain(readers.map(|reader| reader.node)).collect()
     };
 
     let working = |_| Mail { working: Arc::new(true.into()), ..Mail::default() };
     let mut mail: Vec<Mail> = nodes.iter().map(working).collect();
     let mut addresses: Vec<Vec<Address>> = nodes.iter().map(|_| Vec::new()).collect();
-    for to in (0..nodes.len()).filter(|node| ends.iter().any(|(_, to)| to == node)) {
+    for to in (0..nodes.len()).filter(|node| !arriving[*node].is_empty()) {
         let ((inbox, letters), listening) = (unbounded(), Arc::new(()));
         let after = reach(to, nodes.len(), follows);
-        let routes = || plan.routes.iter().zip(&ends).filter(|(_, ends)| ends.1 == to);
-        for (route, &(from, _)) in routes() {
+        for &(from, route) in &arriving[to] {
             addresses[from].push(Address {
                 from_port: route.from.1,
                 to_port: route.to.1,
@@ -181,8 +191,8 @@ pub fn connect(plan: &Plan, threads: &[usize], control: &Arc<Control>) -> Vec<Ma
         mail[to].inbox = Some(Inbox {
             letters,
             _listening: listening,
-            senders: routes().map(|(_, ends)| threads[ends.0]).collect(),
-            in_loop: routes().any(|(_, ends)| after[ends.0]),
+            senders: arriving[to].iter().map(|(from, _)| threads[*from]).collect(),
+            in_loop: arriving[to].iter().any(|(from, _)| after[*from]),
         });
     }
     let interfaces = &plan.tuner.blueprint.wiring.interfaces;
@@ -201,11 +211,10 @@ pub fn connect(plan: &Plan, threads: &[usize], control: &Arc<Control>) -> Vec<Ma
         // only sets parameters matters while any stream flows.
         let passes_on = |node: usize| match nodes[node].has_streams() {
             true => Vec::new(),
-            false => posts_to(node).collect(),
+            false => posts_to[node].clone(),
         };
         let reached = reach(node, nodes.len(), passes_on);
-        let sets =
-            |to: usize| plan.routes.iter().zip(&ends).any(|(r, ends)| r.sets && ends.1 == to);
+        let sets = |to: usize| arriving[to].first().is_some_and(|(_, route)| route.sets);
         let sets_any = (0..nodes.len()).any(|other| reached[other] && sets(other));
         let is_audience = |other: &usize| match nodes[*other].has_streams() {
             true => reached[*other] || sets_any,

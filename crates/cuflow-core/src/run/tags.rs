@@ -113,7 +113,14 @@ impl TagWriter {
 
     pub fn add(&mut self, tag: Tag, item_size: u64) {
         let items = tag.index..tag.index.saturating_add(tag.length);
-        self.tags.push(Tag { bytes: in_bytes(items, item_size), ..tag });
+        self.push(Tag { bytes: in_bytes(items, item_size), ..tag });
+    }
+
+    /// One too many is enough for [`send`](Self::send) to fail, so a batch's tags stop growing there.
+    fn push(&mut self, tag: Tag) {
+        if self.tags.len() <= MOST_WAITING {
+            self.tags.push(tag);
+        }
     }
 
     pub fn own_retune(&self) -> f64 {
@@ -135,18 +142,19 @@ impl TagWriter {
                 tag = Tag { value: (before + own).into(), ..tag.repeated_at(tag.index) };
             }
         }
-        self.tags.push(tag);
+        self.push(tag);
     }
 
     pub fn send(&mut self) -> Result<()> {
         if self.tags.is_empty() {
             return Ok(());
         }
+        check_count(self.tags.len())?;
         for queue in self.readers.iter().filter(|queue| !queue.closed.load(Ordering::Relaxed)) {
             let mut waiting = queue.tags();
+            check_count(waiting.len() + self.tags.len())?;
             waiting.extend_from_slice(&self.tags);
             queue.has_tags.store(true, Ordering::Release);
-            check_count(waiting.len())?;
         }
         self.tags.clear();
         Ok(())

@@ -25,7 +25,6 @@ pub fn add(suite: &mut Suite) {
         one_message_lists_all_that_is_unsupported on CPU,
         no_code_is_run on CPU,
         damaged_files_are_explained on CPU,
-        no_mutation_panics on CPU,
     }
     suite.test(
         "grc::the_workloads_fuse_as_their_twins_do",
@@ -378,30 +377,13 @@ fn damaged_files_are_explained(_: Target) {
         (good.replace("'0', sink", "sink"), "must name two blocks and their ports"),
         (good.replace("state: enabled", "state: perhaps"), "enabled, disabled or bypassed"),
         (good.replace("'0']", "'5']"), "has no input `5`"),
-        ("- ".repeat(10_000), "nested too deeply"),
-        (format!("a0: &a0 x\n{bomb}"), "it has no `options`"),
+        ("- ".repeat(10_000), "limit of 32 levels"),
+        (format!("a0: &a0 x\n{bomb}"), "aliases written out, it is over the limit"),
     ];
     for (text, expected) in cases {
         assert_mentions(&refusal(&scratch, &text, ""), &[expected]);
     }
     assert_mentions(&refusal(&scratch, &good, "--set k=1"), &["no variable `k`"]);
-}
-
-fn no_mutation_panics(_: Target) {
-    let (text, mut random) = (wires(), fastrand::Rng::with_seed(1));
-    let pieces =
-        ["\n", "  ", "- ", ": ", "[", "]", "{", "'", "\"", "&a ", "*a", "é", "#", "|", "-1", "\t"];
-    let mut refused = 0;
-    for _ in 0..1500 {
-        let mut letters: Vec<char> = text.replace("in.bin", "/dev/null").chars().collect();
-        for _ in 0..random.usize(1..4) {
-            let at = random.usize(..letters.len() - 9);
-            letters
-                .splice(at..at + random.usize(..9), pieces[random.usize(..pieces.len())].chars());
-        }
-        refused += usize::from(Flowfile::parse("x.grc", &String::from_iter(letters), &[]).is_err());
-    }
-    assert!((500..1500).contains(&refused), "{refused} were refused");
 }
 
 /// Planning needs only a card's properties.

@@ -1,3 +1,5 @@
+//! A FIR filter's taps and shape, which its CPU and GPU forms share.
+
 use std::sync::Arc;
 
 use anyhow::Result;

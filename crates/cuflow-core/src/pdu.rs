@@ -1,3 +1,5 @@
+//! Packets of samples, which travel as messages.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! Notes that ride with the items of a stream.
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -8,6 +8,7 @@ use cuflow_core::{Graph, Value};
 use crate::document::{Item, Key, table};
 use crate::expr::{Budget, Error, Result};
 use crate::parameter::Parameter;
+use crate::quota::MAX_NAME_BYTES;
 use crate::setting::{Entry, Reading, Setting};
 use crate::source::Place;
 use crate::vars::{Shaping, Vars};
@@ -74,6 +75,11 @@ impl Table {
             let key = self.keys.remove(index);
             let scope = Shaping::new(vars, format!("the `{name}` of `{}`", self.name));
             let value = key.setting.evaluate(reading, &scope, budget)?;
+            // Each block within gets a copy.
+            if value.size() > MAX_NAME_BYTES {
+                let message = format!("`{name}` cannot be {}", value.describe());
+                return Err(Error::new(message, "give one word or number").at(&key.span));
+            }
             handed.retain(|outer| outer.name != name);
             handed.push(Inherited {
                 name,

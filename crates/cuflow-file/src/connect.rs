@@ -4,6 +4,7 @@ use toml::de::DeValue;
 
 use crate::document::Item;
 use crate::expr::{Budget, Error, Result, Span};
+use crate::quota::check_connections;
 use crate::setting::Setting;
 use crate::vars::Shaping;
 
@@ -31,6 +32,8 @@ pub(crate) fn read_arrows(
     for item in chains {
         let setting = Setting::new(item, source)?;
         let chain = setting.text("connect", EXAMPLE, scope, budget)?;
+        let count = arrows.len() + chain.matches(ARROW).count();
+        check_connections(count).map_err(|error| error.at(&item.span()))?;
         let is_as_written = setting.is_string(&chain);
         let locate = |part: Span| {
             if is_as_written { setting.locate(&part) } else { item.span() }

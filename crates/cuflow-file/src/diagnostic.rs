@@ -6,6 +6,9 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snip
 
 use crate::source::{Fault, Place};
 
+/// A cause may quote a value of any length.
+const LONGEST_TITLE: usize = 2000;
+
 /// What is wrong with a flowgraph file, where, and how to mend it.
 ///
 /// It displays as several lines of plain text, starting with `error: `.
@@ -17,6 +20,10 @@ impl Diagnostic {
         // What follows the first line, such as a compiler's log, has a layout of its own.
         let (title, log) = fault.message.split_once('\n').unwrap_or((&fault.message, ""));
         let log = Some(log.trim_matches('\n')).filter(|log| !log.is_empty());
+        let title = match title.char_indices().nth(LONGEST_TITLE) {
+            Some((end, _)) => format!("{}...", &title[..end]),
+            None => title.into(),
+        };
         let mut snippets = Vec::new();
         let mut shown: Vec<&Place> = Vec::new();
         for place in &fault.places {

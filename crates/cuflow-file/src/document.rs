@@ -71,7 +71,8 @@ pub(crate) fn device_name(text: &str) -> Option<String> {
 pub(crate) fn check_misplaced(root: &DeTable<'_>) -> Result<()> {
     let is_chain =
         |item: &Item<'_>| item.get_ref().as_str().is_some_and(|text| text.contains("->"));
-    let check = |header: &str, table: &DeTable<'_>, is_block: bool| {
+    let check = |header: &str, table: &DeTable<'_>| {
+        let is_block = header.starts_with("blocks.");
         // The value must fit too, since a variable or a parameter may share the name.
         let is_misplaced =
             |(key, item): &(&Key<'_>, &Item<'_>)| match (key.get_ref().as_ref(), item.get_ref()) {
@@ -94,16 +95,22 @@ pub(crate) fn check_misplaced(root: &DeTable<'_>) -> Result<()> {
             Err(Error::new(message, help).at(&key.span()))
         })
     };
-    for section in ["vars", "blocks"] {
-        let mut tables = Vec::from_iter(root.get(section).map(|item| (section.to_string(), item)));
-        while let Some((header, item)) = tables.pop() {
-            let Some(entries) = item.get_ref().as_table() else {
-                continue;
-            };
-            check(&header, entries, header.starts_with("blocks."))?;
-            let inner = entries.iter().filter(|(_, item)| item.get_ref().is_table());
-            tables.extend(inner.map(|(key, item)| (format!("{header}.{}", key.get_ref()), item)));
-        }
-    }
-    Ok(())
+    ["vars", "blocks"].into_iter().try_for_each(|section| {
+        root.get(section).map_or(Ok(()), |item| each_table(section, item, &check))
+    })
+}
+
+/// Visits `item` if it is a table, and then each table within it, with its header.
+fn each_table(
+    header: &str,
+    item: &Item<'_>,
+    visit: &impl Fn(&str, &DeTable<'_>) -> Result<()>,
+) -> Result<()> {
+    let Some(table) = item.get_ref().as_table() else {
+        return Ok(());
+    };
+    visit(header, table)?;
+    let mut inner = table.iter().filter(|(_, item)| item.get_ref().is_table());
+    inner
+        .try_for_each(|(key, item)| each_table(&format!("{header}.{}", key.get_ref()), item, visit))
 }

@@ -11,7 +11,7 @@ use crate::expr::Error;
 use crate::grc::{GrcFile, is_grc};
 use crate::load::{Flat, flatten};
 use crate::parameter::Parameter;
-use crate::read::read_source;
+use crate::read::{check_file_size, read_source};
 use crate::setting::Entry;
 use crate::source::{Fault, Place, Source};
 use crate::vars::check_set;
@@ -52,7 +52,9 @@ impl Flowfile {
         overrides: &[(String, String)],
     ) -> Result<Self, Diagnostic> {
         let options = LoadOptions { overrides: overrides.into(), ..Default::default() };
-        let file = Self::build(&Source::new(Path::new(name), text, None), &options);
+        let file = check_file_size(name, text.len())
+            .map_err(Fault::nowhere)
+            .and_then(|()| Self::build(&Source::new(Path::new(name), text, None), &options));
         file.map_err(|fault| Diagnostic::new(&fault))
     }
 

@@ -31,6 +31,7 @@ mod load;
 mod options;
 mod parameter;
 mod ports;
+mod quota;
 mod read;
 mod setting;
 mod source;

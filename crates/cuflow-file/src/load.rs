@@ -9,18 +9,13 @@ use crate::connect::read_arrows;
 use crate::document::{Item, check_keys, check_misplaced, check_version, device_name, table};
 use crate::expr::{self, Budget, Error};
 use crate::ports::{Carries, PORT_KEYS, Port, Side, read_ports};
-use crate::read::{MAX_BYTES, MAX_MEBIBYTES, check_name_and_size, read_source};
+use crate::quota::{check_blocks, check_part};
+use crate::read::read_source;
 use crate::setting::Setting;
 use crate::source::{Fault, Place, Source, Use};
 use crate::syntax::parse_toml;
 use crate::vars::{Arguments, Shaping, Vars};
 use crate::wiring::{Route, Wiring};
-
-/// How deeply subgraphs may nest.
-const MAX_DEPTH: usize = 16;
-/// The most blocks in all subgraphs together, where a subgraph within one counts as a block too.
-const MAX_BLOCKS: usize = 10_000;
-const FEWER_USES: &str = "use them fewer times; one block can carry many channels as a shaped item";
 
 /// A flowgraph with its subgraphs put in place.
 pub(crate) struct Flat {
@@ -46,7 +41,7 @@ pub(crate) fn flatten(source: &Arc<Source>, options: &[(String, String)]) -> Res
         blocks: Vec::new(),
         wiring: Wiring::default(),
         vars: Vec::new(),
-        inner_blocks: 0,
+        tables: 0,
         inner_bytes: 0,
     };
     let device = loader.add_file(&file, Arguments::Options(options), &[])?;
@@ -71,7 +66,6 @@ struct File<'a> {
 
 impl<'a> File<'a> {
     fn parse(source: &'a Arc<Source>) -> expr::Result<Self> {
-        check_name_and_size(&source.path.to_string_lossy(), source.text.len())?;
         let root = parse_toml(&source.text)?;
         // First, since a newer version may have keys that this one does not know.
         root.get("version").map_or(Ok(()), check_version)?;
@@ -97,7 +91,8 @@ struct Loader {
     blocks: Vec<Block>,
     wiring: Wiring,
     vars: Vec<Arc<Vars>>,
-    inner_blocks: usize,
+    /// The blocks so far, and the uses of subgraphs.
+    tables: usize,
     inner_bytes: usize,
 }
 
@@ -127,12 +122,8 @@ impl Loader {
         }
         for (key, item) in blocks {
             let table = Table::new(key, item, &vars, &mut self.budget).map_err(here)?;
-            self.inner_blocks += usize::from(source.used.is_some());
-            if self.inner_blocks > MAX_BLOCKS {
-                let message =
-                    format!("the subgraphs hold more than the limit of {MAX_BLOCKS} blocks");
-                return Err(table.header.fault(Error::new(message, FEWER_USES)));
-            }
+            self.tables += 1;
+            check_blocks(self.tables).map_err(|error| table.header.fault(error))?;
             if table.is_subgraph() {
                 self.add_subgraph(table, &vars, inherited.to_vec())?;
             } else {
@@ -163,7 +154,7 @@ impl Loader {
         let used = Use { block: table.name.clone(), place: table.type_place.clone() };
         let source = read_source(&path, Some(used))?;
         self.inner_bytes += source.text.len();
-        self.check_nesting(&source).map_err(|error| table.type_place.fault(error))?;
+        self.check_use(&source).map_err(|error| table.type_place.fault(error))?;
 
         let mut file = File::parse(&source).map_err(|error| source.fault(error))?;
         let is_input = |port: &Port| (port.side, port.carries) == (Side::Input, Carries::Stream);
@@ -179,21 +170,15 @@ impl Loader {
         }
     }
 
-    fn check_nesting(&self, source: &Source) -> expr::Result<()> {
+    fn check_use(&self, source: &Source) -> expr::Result<()> {
         let identity = source.path.canonicalize().ok();
         let is_same =
             |outer: &Source| identity.is_some() && outer.path.canonicalize().ok() == identity;
-        let (message, help) = if source.uses().any(|used| is_same(&used.place.source)) {
-            (format!("{} uses itself", source.path.display()), "remove one of these uses")
-        } else if source.uses().count() > MAX_DEPTH {
-            (format!("subgraphs nest deeper than the limit of {MAX_DEPTH}"), "merge some of them")
-        } else if self.inner_bytes > MAX_BYTES {
-            let limit = format!("the limit of {MAX_MEBIBYTES} MiB");
-            (format!("counting each use, the subgraphs are over {limit}"), FEWER_USES)
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(message, help))
+        if source.uses().any(|used| is_same(&used.place.source)) {
+            let message = format!("{} uses itself", source.path.display());
+            return Err(Error::new(message, "remove one of these uses"));
+        }
+        check_part(source.uses().count(), self.inner_bytes)
     }
 
     fn read_device(&mut self, item: &Item<'_>, vars: &Vars) -> expr::Result<String> {

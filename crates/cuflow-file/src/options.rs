@@ -1,3 +1,5 @@
+//! What the command line adds to a flowgraph file.
+
 use std::path::{Path, PathBuf};
 
 use cuflow_core::suggest;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cuflow_core::{Kind, ParamContext, Problem, Value};
 
-use crate::expr::{Budget, Error, Object, Result, Scope, Span};
+use crate::expr::{Account, Budget, Error, Object, Result, Scope, Span};
 use crate::setting::{Entry, Reading, Setting};
 use crate::source::{Fault, Place};
 use crate::vars::{AUTO, Depths, Input, Names, Vars};
@@ -13,6 +13,8 @@ pub(crate) struct Parameter {
     entry: Entry,
     vars: Arc<Vars>,
     needs: Depths,
+    /// What its latest evaluation cost.
+    account: Account,
     /// The planner's errors name only the parameter, so the place of the cause is kept here.
     failed_at: Mutex<Vec<Place>>,
 }
@@ -20,7 +22,8 @@ pub(crate) struct Parameter {
 impl Parameter {
     pub fn new(entry: Entry, vars: &Arc<Vars>) -> Self {
         let needs = vars.needs(entry.setting.possible_names().iter().map(String::as_str));
-        Self { entry, vars: vars.clone(), needs, failed_at: Mutex::default() }
+        let account = vars.account.share();
+        Self { entry, vars: vars.clone(), needs, account, failed_at: Mutex::default() }
     }
 
     pub fn name(&self) -> &str {
@@ -46,8 +49,10 @@ impl Parameter {
         let input = context.inputs.first().map_or(Input::Absent, Input::Known);
         let scope = &Names { vars: &self.vars, values, input };
         let Entry { name, setting, span } = &self.entry;
-        Evaluation { scope, budget: Budget::new() }
-            .value(name, setting, context.kind)
+        let account = &self.account;
+        account.refund();
+        account
+            .pay(|budget| Evaluation { scope, budget, account }.value(name, setting, context.kind))
             .map_err(|error| self.vars.source.fault(error.at(span)))
     }
 
@@ -70,7 +75,8 @@ fn span_within(entry: &Entry, path: &str) -> Span {
 
 struct Evaluation<'a> {
     scope: &'a dyn Scope,
-    budget: Budget,
+    budget: &'a mut Budget,
+    account: &'a Account,
 }
 
 impl Evaluation<'_> {
@@ -93,8 +99,8 @@ impl Evaluation<'_> {
             return values.collect::<Result<_>>().map(Value::List);
         }
         let reading = if kind.is_text() { Reading::Text } else { Reading::Expression };
-        match (kind, reading, setting.evaluate(reading, self.scope, &mut self.budget)?) {
-            (Kind::Any, _, value) => Ok(value.to_value()),
+        match (kind, reading, setting.evaluate(reading, self.scope, self.budget)?) {
+            (Kind::Any, _, value) => self.account.copy(&value),
             (Kind::Texts, _, Object::Sequence(list)) => list
                 .items
                 .iter()
@@ -107,7 +113,7 @@ impl Evaluation<'_> {
                 let message = format!("`{name}` must be {kind}, not {}", text.describe());
                 Err(Error::new(message, text.number_help()))
             }
-            (_, _, value) => Ok(value.to_value()),
+            (_, _, value) => self.account.copy(&value),
         }
     }
 
@@ -127,8 +133,8 @@ impl Evaluation<'_> {
     /// Where text is wanted, a number stands for its digits.
     fn text(&mut self, value: &Object) -> Result<Value> {
         match value {
-            Object::Int(_) | Object::Float(_) => value.to_text(&mut self.budget).map(Value::Text),
-            other => Ok(other.to_value()),
+            Object::Int(_) | Object::Float(_) => value.to_text(self.budget).map(Value::Text),
+            other => self.account.copy(other),
         }
     }
 }

@@ -7,6 +7,7 @@ use toml::de::{DeTable, DeValue};
 use crate::block::check_name;
 use crate::document::wrong_type;
 use crate::expr::{Error, Result};
+use crate::quota::check_name_length;
 use crate::source::{Place, Source};
 
 /// Each top-level key that declares ports, and what they are. Stream ports come first.
@@ -72,6 +73,7 @@ pub(crate) fn read_ports(root: &DeTable<'_>, source: &Arc<Source>) -> Result<Vec
 }
 
 fn check_port(name: &str, side: Side, others: &[Port], blocks: Option<&DeTable<'_>>) -> Result<()> {
+    check_name_length(name)?;
     check_name(name, "port")?;
     let (message, help) = if name.parse::<usize>().is_ok() {
         let help = "give it a name such as `in0`; its place in the list is its number";

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use cuflow_core::suggest;
 
 use crate::expr::{Error, Result};
+use crate::quota::{MAX_BYTES, check_bytes};
 use crate::source::{Fault, Source, Use};
 
-pub(crate) const MAX_MEBIBYTES: usize = 16;
-pub(crate) const MAX_BYTES: usize = MAX_MEBIBYTES << 20;
 const CHECK_THE_PATH: &str = "check the path, which is taken from the working directory";
 const NOT_A_RECORDING: &str =
     "a flowgraph is a TOML or a .grc file; a recording goes in the `path` of its `file_source`";
@@ -46,13 +45,8 @@ pub(crate) fn read_source(
     }
 }
 
-/// Refuses, before any parsing, a file that cannot be a flowgraph of ours.
-pub(crate) fn check_name_and_size(name: &str, len: usize) -> Result<()> {
-    if len > MAX_BYTES {
-        let message = format!("{name} is over the limit of {MAX_MEBIBYTES} MiB for a flowgraph");
-        return Err(Error::new(message, NOT_A_RECORDING));
-    }
-    Ok(())
+pub(crate) fn check_file_size(name: &str, bytes: usize) -> Result<()> {
+    check_bytes(bytes, &format!("{name} is"), NOT_A_RECORDING)
 }
 
 fn read_bytes(path: &Path, name: &str) -> Result<Vec<u8>> {
@@ -67,19 +61,27 @@ fn read_bytes(path: &Path, name: &str) -> Result<Vec<u8>> {
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, name, &error))?;
-    check_name_and_size(name, bytes.len())?;
+    check_file_size(name, bytes.len())?;
     match bytes[..] {
-        [0xff, 0xfe, ..]
-        | [0xfe, 0xff, ..]
-        | [0, 1..0x80, 0, 1..0x80, ..]
-        | [1..0x80, 0, 1..0x80, 0, ..] => {
-            Err(Error::new(format!("{name} is encoded as UTF-16"), "save the file as UTF-8"))
+        [0xff, 0xfe, ..] => from_utf16(&bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] => from_utf16(&bytes, u16::from_be_bytes),
+        [0, 1..0x80, 0, 1..0x80, ..] | [1..0x80, 0, 1..0x80, 0, ..] => {
+            let message = format!("{name} is UTF-16 with no byte-order mark");
+            return Err(Error::new(message, "save the file as UTF-8"));
         }
-        _ if bytes.contains(&0) => {
-            Err(Error::new(format!("{name} is not a text file"), NOT_A_RECORDING))
-        }
-        _ => Ok(bytes),
+        _ => Some(bytes),
     }
+    .filter(|bytes| !bytes.contains(&0))
+    .ok_or_else(|| Error::new(format!("{name} is not a text file"), NOT_A_RECORDING))
+}
+
+/// As UTF-8, if it is whole. Notepad and PowerShell write it.
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<Vec<u8>> {
+    let (pairs, []) = bytes.as_chunks() else {
+        return None;
+    };
+    let text = char::decode_utf16(pairs.iter().copied().map(unit));
+    text.map(|letter| letter.ok()).collect::<Option<String>>().map(String::into_bytes)
 }
 
 fn unreadable(path: &Path, name: &str, error: &io::Error) -> Error {
@@ -102,9 +104,11 @@ fn unreadable(path: &Path, name: &str, error: &io::Error) -> Error {
 fn flowgraphs_beside(path: &Path) -> Vec<String> {
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
     let entries = folder.read_dir().into_iter().flatten().flatten();
+    let is_flowgraph =
+        |name: &str| (name.ends_with(".toml") || name.ends_with(".grc")) && name != "cargo.toml";
     let mut names: Vec<String> = entries
         .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| (name.ends_with(".toml") || name.ends_with(".grc")) && name != "Cargo.toml")
+        .filter(|name| is_flowgraph(&name.to_lowercase()))
         .collect();
     names.sort_unstable();
     names

@@ -1,13 +1,33 @@
 //! Parses TOML, and words its syntax errors for the mistakes that people make in flowgraphs.
 
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
+use crate::document::Item;
 use crate::expr::{Error, Expr, Result, Span};
+use crate::quota::{check_name_length, check_nesting, too_deep};
 
 pub(crate) fn parse_toml(text: &str) -> Result<DeTable<'_>> {
     match DeTable::parse(text) {
-        Ok(table) => Ok(table.into_inner()),
+        Ok(table) => check_table(table.get_ref(), 1).map(|()| table.into_inner()),
         Err(error) => Err(explain(text, error.message(), error.span().unwrap_or(0..0))),
+    }
+}
+
+fn check_table(table: &DeTable<'_>, depth: usize) -> Result<()> {
+    table.iter().try_for_each(|(key, item)| {
+        check_name_length(key.get_ref()).map_err(|error| error.at(&key.span()))?;
+        check_item(item, depth + 1)
+    })
+}
+
+fn check_item(item: &Item<'_>, depth: usize) -> Result<()> {
+    let may_nest = || check_nesting(depth).map_err(|error| error.at(&item.span()));
+    match item.get_ref() {
+        DeValue::Table(table) => may_nest().and_then(|()| check_table(table, depth)),
+        DeValue::Array(items) => {
+            may_nest().and_then(|()| items.iter().try_for_each(|item| check_item(item, depth + 1)))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -18,6 +38,9 @@ fn explain(text: &str, message: &str, span: Span) -> Error {
     };
     let start = (0..=span.start).rfind(is_boundary).unwrap_or(0);
     let end = (span.end..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    if message.contains("recurs") {
+        return too_deep().at(&(start..end));
+    }
     let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
     let line = text[line_start..].lines().next().unwrap_or_default();
     find_lookalike(line, line_start).unwrap_or_else(|| {
@@ -67,8 +90,8 @@ fn advice(message: &str, line: &str) -> String {
         r"put text that has backslashes in single quotes, as in 'C:\data\iq.cu8'"
     } else if message.contains("carriage return") {
         "save the file with LF or CRLF line endings"
-    } else if message.contains("recurs") {
-        "nest lists and tables less deeply"
+    } else if line.starts_with("```") {
+        "remove this line, which marks code in Markdown"
     } else if is_bare && ["true", "false"].contains(&value.to_lowercase().as_str()) {
         "write `true` and `false` in lower case"
     } else if is_bare

@@ -9,10 +9,8 @@ use cuflow_core::suggest;
 use crate::connect::Arrow;
 use crate::expr::Error;
 use crate::ports::{Carries, Port, Side};
+use crate::quota::{check_connections, check_name_length};
 use crate::source::{Fault, Place, Source};
-
-/// The most steps through ports in all. Message ports could otherwise multiply connections.
-const MAX_STEPS: usize = 1 << 20;
 
 const DECLARE: &str = "a subgraph declares its ports at the top of its file, above the first \
                        [header], as in inputs = [\"in\"] and outputs = [\"out\"]";
@@ -77,6 +75,7 @@ impl Wiring {
     /// Adds a connection of a file whose blocks have all been added.
     pub fn connect(&mut self, source: &Arc<Source>, arrow: Arrow) -> Result<(), Fault> {
         let place = source.place(arrow.span);
+        check_connections(self.wires.len() + 1).map_err(|e| place.fault(e))?;
         let from = self.find(source, &arrow.from, Side::Output).map_err(|e| place.fault(e))?;
         let to = self.find(source, &arrow.to, Side::Input).map_err(|e| place.fault(e))?;
         if let (End::Junction(from), End::Junction(to)) = (&from, &to)
@@ -110,6 +109,7 @@ impl Wiring {
             return Err(Error::new(message, format!("it can only {role} a chain")));
         }
         let (name, label) = text.split_once(':').map_or((text, None), |(a, b)| (a, Some(b)));
+        label.map_or(Ok(()), check_name_length)?;
         let full_name = source.full_name(name);
         if let Some(junctions) = self.subgraphs.get(&full_name) {
             return self.find_port(name, junctions, label, side).map(End::Junction);
@@ -172,6 +172,9 @@ impl Wiring {
             };
             let (mut pending, mut reached) = (vec![first], HashSet::new());
             while let Some(wire) = pending.pop() {
+                // Message ports multiply what is written.
+                steps += 1;
+                check_connections(steps).map_err(|error| first.place.fault(error))?;
                 match &wire.to {
                     End::Block(to) => {
                         let mut places = vec![wire.place.clone()];
@@ -184,12 +187,7 @@ impl Wiring {
                     End::Junction(index) => {
                         let onward = &self.junctions[*index].outgoing;
                         pending.extend(onward.iter().rev().map(|wire| &self.wires[*wire]));
-                        steps += onward.len();
                     }
-                }
-                if steps > MAX_STEPS {
-                    let message = format!("this is over the limit of {MAX_STEPS} connections");
-                    return Err(first.place.fault(Error::new(message, "connect fewer ports")));
                 }
             }
         }

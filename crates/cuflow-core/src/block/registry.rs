@@ -1,3 +1,5 @@
+//! Block types, and the set of them that a graph may use.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

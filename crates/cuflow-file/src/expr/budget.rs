@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::account::overdraft;
 use super::{Error, Result};
 
 /// How deeply an expression, or a list, may nest.
@@ -9,13 +10,15 @@ const MAX_DEPTH: usize = 50;
 /// The most elements in a list, nested ones included, or bytes in a string.
 const MAX_SIZE: usize = cuflow_blocks::design::MAX_TAPS;
 /// A step is one operation, or one element made or visited.
-const MAX_STEPS: usize = 2 * MAX_SIZE;
+pub(super) const MAX_STEPS: usize = 2 * MAX_SIZE;
 /// How deeply evaluation may recurse. Only lambdas that call each other get this far.
 const MAX_LEVELS: usize = 14 * MAX_DEPTH;
 
 /// The steps that an evaluation has left.
 pub(crate) struct Budget {
-    steps_left: usize,
+    pub(super) steps_left: usize,
+    /// Whether it is all that its flowgraph has left.
+    pub(super) is_remainder: bool,
     levels_left: usize,
     is_overdrawn: bool,
     /// What the clock reads in this evaluation, if it may be read.
@@ -28,7 +31,13 @@ impl Budget {
     }
 
     pub fn of(steps: usize) -> Self {
-        Self { steps_left: steps, levels_left: MAX_LEVELS, is_overdrawn: false, now: None }
+        Self {
+            steps_left: steps,
+            is_remainder: false,
+            levels_left: MAX_LEVELS,
+            is_overdrawn: false,
+            now: None,
+        }
     }
 
     /// Whether more was asked of it than it had.
@@ -39,6 +48,9 @@ impl Budget {
     pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
         self.steps_left = self.steps_left.checked_sub(steps).ok_or_else(|| {
             self.is_overdrawn = true;
+            if self.is_remainder {
+                return overdraft();
+            }
             Error::new(
                 format!("evaluating this takes more than the limit of {MAX_STEPS} steps"),
                 "use shorter lists, or move repeated work out of the loop into a variable",

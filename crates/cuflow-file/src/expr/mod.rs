@@ -3,6 +3,7 @@
 //! It knows nothing of the file that an expression came from. Spans are byte ranges within the
 //! text that was parsed.
 
+mod account;
 mod arithmetic;
 mod array;
 mod ast;
@@ -28,6 +29,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use account::Account;
 pub(crate) use ast::Expr;
 pub(crate) use budget::Budget;
 pub(crate) use error::{Error, Result};

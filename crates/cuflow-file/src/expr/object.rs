@@ -92,15 +92,21 @@ impl Object {
     /// Itself, or a list if it is an array or bytes.
     pub(super) fn into_plain(self, budget: &mut Budget) -> Result<Self> {
         match self.kind() {
-            Some(SequenceKind::Bytes | SequenceKind::Array(_)) => {
-                Self::list(self.iterate(budget)?.items.clone())
-            }
+            Some(SequenceKind::Bytes | SequenceKind::Array(_)) => self.into_list(budget),
             _ => Ok(self),
         }
     }
 
+    /// Itself if it is a list, and otherwise a list of what a loop over it visits.
+    pub fn into_list(self, budget: &mut Budget) -> Result<Self> {
+        match self.kind() {
+            Some(SequenceKind::List) => Ok(self),
+            _ => Self::list(self.iterate(budget)?.items.clone()),
+        }
+    }
+
     /// The elements and bytes within it, at any depth.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Self::Str(text) => text.len(),
             Self::Sequence(held) | Self::Dict(held) | Self::Pdu(held) => held.size,

@@ -1,10 +1,12 @@
 //! What a `.grc` file says, before any of it is evaluated.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::table::{self, Row};
 use super::yaml::{self, Node};
 use crate::expr::{Error, Imports, Result, Span};
+use crate::quota::check_name_length;
 use crate::source::{Fault, Source};
 
 const SAVE_AGAIN: &str = "open it in GNU Radio Companion, and save it again";
@@ -26,12 +28,12 @@ pub struct Block {
     pub id: String,
     pub span: Span,
     pub state: State,
-    pub params: Vec<(String, Text)>,
+    pub params: BTreeMap<String, Text>,
 }
 
 impl Block {
     pub fn param(&self, name: &str) -> Option<&Text> {
-        self.params.iter().find(|(known, _)| known == name).map(|(_, text)| text)
+        self.params.get(name)
     }
 
     pub fn word(&self, name: &str) -> &str {
@@ -53,6 +55,8 @@ pub struct Document {
     pub imports: Imports,
     pub blocks: Vec<Block>,
     pub connections: Vec<Connection>,
+    /// The place of each name among the blocks. Disabled ones may share theirs.
+    index: HashMap<String, usize>,
 }
 
 fn malformed(what: &str, node: &Node) -> Error {
@@ -71,6 +75,11 @@ fn list<'a>(root: &'a Node, key: &str) -> Result<&'a [Node]> {
 impl Document {
     pub fn parse(source: &Arc<Source>) -> std::result::Result<Self, Fault> {
         Self::read(source).map_err(|error| source.fault(error))
+    }
+
+    /// The block of this name, which is disabled only if all of that name are.
+    pub fn block(&self, name: &str) -> Option<&Block> {
+        self.index.get(name).map(|place| &self.blocks[*place])
     }
 
     fn read(source: &Arc<Source>) -> Result<Self> {
@@ -93,9 +102,14 @@ impl Document {
         let is_hier = option("generate_options").is_some_and(|kind| kind.starts_with("hb"));
 
         let blocks: Vec<Block> = list(&root, "blocks")?.iter().map(block).collect::<Result<_>>()?;
-        let (mut imports, mut names) = (Imports::default(), HashSet::new());
-        for block in blocks.iter().filter(|block| block.state != State::Disabled) {
-            if !names.insert(&block.name) {
+        let (mut imports, mut index) = (Imports::default(), HashMap::new());
+        for (place, block) in blocks.iter().enumerate() {
+            if block.state == State::Disabled {
+                index.entry(block.name.clone()).or_insert(place);
+                continue;
+            }
+            let namesake = index.insert(block.name.clone(), place);
+            if namesake.is_some_and(|other| blocks[other].state != State::Disabled) {
                 let message = format!("two enabled blocks are named `{}`", block.name);
                 return Err(Error::new(message, "disable or rename one").at(&block.span));
             }
@@ -114,6 +128,7 @@ impl Document {
                 .map(connection)
                 .collect::<Result<_>>()?,
             blocks,
+            index,
         })
     }
 }
@@ -123,6 +138,7 @@ fn block(node: &Node) -> Result<Block> {
     let (Some(name), Some(id)) = (text("name"), text("id")) else {
         return Err(malformed("a block must have a `name` and an `id`", node));
     };
+    check_name_length(name).map_err(|error| error.at(&node.span))?;
     let state = node.get("states").and_then(|states| states.get("state"));
     let state = match state.map(|state| (state.text().map(str::to_lowercase), state)) {
         None => State::Enabled,
@@ -135,7 +151,12 @@ fn block(node: &Node) -> Result<Block> {
     };
     let param = |(key, value): (&str, &Node)| {
         let text = value.text().ok_or_else(|| malformed("a parameter must be text", value))?;
-        Ok((key.to_owned(), Text { text: text.into(), span: value.span.clone() }))
+        // These name ports.
+        if key == "stream_id" || (key == "label" && id.starts_with("pad_")) {
+            check_name_length(text).map_err(|error| error.at(&value.span))?;
+        }
+        let text = table::row(id).map_or(text.into(), |row| in_its_case(row, key, text));
+        Ok((key.to_owned(), Text { text, span: value.span.clone() }))
     };
     let params = node.get("parameters").into_iter().flat_map(Node::entries);
     Ok(Block {
@@ -145,6 +166,15 @@ fn block(node: &Node) -> Result<Block> {
         state,
         params: params.map(param).collect::<Result<_>>()?,
     })
+}
+
+/// The name of a type or a format in the letter case that GRC gives it, and other text as it is.
+fn in_its_case(row: &Row, key: &str, text: &str) -> String {
+    match row.words.get(key) {
+        Some(_) if key == "type" || key == "out_type" => text.to_lowercase(),
+        Some(default) if default.starts_with("FORMAT_") => text.to_uppercase(),
+        _ => text.into(),
+    }
 }
 
 /// A list of four in format 1, and a map in format 2.
@@ -158,5 +188,6 @@ fn connection(node: &Node) -> Result<Connection> {
         return Err(malformed("a connection must name two blocks and their ports", node));
     };
     let span = node.span.clone();
+    parts.iter().try_for_each(|part| check_name_length(part)).map_err(|error| error.at(&span))?;
     Ok(Connection { from: (from.into(), output.into()), to: (to.into(), input.into()), span })
 }

@@ -11,7 +11,7 @@ use super::document::{Block, State};
 use super::ports::Ports;
 use super::scope::{Outcome, Params};
 use super::table::{self, Row};
-use super::translate::{Level, Link, Translator, links};
+use super::translate::{Level, Link, MOST_PORTS, Translator, links};
 use crate::expr::Object;
 
 const STAND_IN: &str = "stand_in";
@@ -20,13 +20,13 @@ const MATCH: &str = "match_source";
 /// How many stream inputs and outputs of a block are connected to enabled blocks.
 fn connected(level: &Level<'_>, block: &Block) -> (usize, usize) {
     let document = level.variables.document;
-    let is_enabled =
-        |name: &str| document.blocks.iter().any(|b| b.name == name && b.state != State::Disabled);
+    let is_enabled = |name: &str| document.block(name).is_some_and(|b| b.state != State::Disabled);
     let count = |ends: &mut dyn Iterator<Item = (&(String, String), &String)>| {
         let own = ends.filter(|((name, _), other)| *name == block.name && is_enabled(other));
-        own.filter_map(|((_, port), _)| port.parse::<u16>().ok())
+        own.filter_map(|((_, port), _)| port.parse::<usize>().ok())
+            .filter(|port| *port < MOST_PORTS)
             .max()
-            .map_or(0, |last| usize::from(last) + 1)
+            .map_or(0, |last| last + 1)
     };
     let connections = || document.connections.iter();
     (
@@ -46,8 +46,7 @@ fn obstacles(level: &Level<'_>, params: &Params<'_, '_>) -> Option<String> {
     let mut obstacles = Vec::from_iter(noted.iter().map(|cause| cause.replacen(&own, "", 1)));
     // A display's message ports are dropped, so their connections carry nothing.
     let is_heard = |(name, port): &(String, String)| {
-        let mut others = document.blocks.iter().filter(|other| other.state == State::Enabled);
-        others.find(|other| other.name == *name).is_some_and(|other| {
+        document.block(name).filter(|other| other.state == State::Enabled).is_some_and(|other| {
             let ours =
                 table::row(&other.id).and_then(|row| row.ports.get(port).or(row.ports.get("*")));
             ours.is_none_or(|ours| !ours.is_empty())
@@ -69,8 +68,9 @@ fn link<const N: usize>(type_name: &str, params: [(&str, Value); N]) -> Link {
 
 /// What the row says that its block's streams are.
 fn carried(params: &Params<'_, '_>) -> Outcome<Value> {
-    let entry =
-        |(key, text): (&String, &String)| Ok((key.clone(), params.evaluate(text)?.to_value()));
+    let entry = |(key, text): (&String, &String)| {
+        Ok((key.clone(), params.variables.copy(&params.evaluate(text)?)?))
+    };
     params.row.carries.iter().map(entry).collect::<Outcome<_>>().map(Value::Map)
 }
 

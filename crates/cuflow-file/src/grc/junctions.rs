@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::source::Place;
+use crate::quota::check_connections;
+use crate::source::{Fault, Place};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum End {
@@ -23,12 +24,12 @@ impl Junctions {
     }
 
     /// Each output with each input that it reaches, and the connection that ends there.
-    pub fn resolve(&self) -> Vec<(String, String, Place)> {
+    pub fn resolve(&self) -> Result<Vec<(String, String, Place)>, Fault> {
         let mut onward: HashMap<&End, Vec<(&End, &Place)>> = HashMap::new();
         for (from, to, place) in &self.0 {
             onward.entry(from).or_default().push((to, place));
         }
-        let (mut routes, mut started) = (Vec::new(), HashSet::new());
+        let (mut routes, mut started, mut steps) = (Vec::new(), HashSet::new(), 0);
         for (start, ..) in &self.0 {
             let (End::Port(output), true) = (start, started.insert(start)) else {
                 continue;
@@ -36,6 +37,8 @@ impl Junctions {
             let (mut open, mut seen) = (vec![start], HashSet::new());
             while let Some(end) = open.pop() {
                 for &(to, place) in onward.get(end).into_iter().flatten() {
+                    steps += 1;
+                    check_connections(steps).map_err(|error| place.fault(error))?;
                     match to {
                         _ if !seen.insert(to) => {}
                         End::Port(input) => {
@@ -47,6 +50,6 @@ impl Junctions {
                 }
             }
         }
-        routes
+        Ok(routes)
     }
 }

@@ -22,7 +22,7 @@ use cuflow_core::{Graph, Problem, Site, Value, suggest};
 
 use crate::LoadOptions;
 use crate::controls::Knob;
-use crate::expr::{Budget, Error, Object};
+use crate::expr::{Account, Budget, Error, Object};
 use crate::source::{Fault, Place, Source};
 use crate::vars::{conform, interpret};
 use document::Document;
@@ -31,7 +31,7 @@ use library::Library;
 use problems::Problems;
 use scope::{Override, Variables, is_variable};
 pub use table::supported_ids;
-use translate::{Level, Made, Translator};
+use translate::{Level, Made, Translator, Usage};
 
 type Sets = [(String, Value)];
 
@@ -104,10 +104,10 @@ impl Reader {
     }
 
     fn translate(&self, sets: &Sets) -> Result<Translation, Fault> {
-        let problems = Problems::default();
+        let (problems, account) = (Problems::default(), Account::default());
         let overrides = self.overrides(sets).map_err(Fault::nowhere)?;
         let set: Vec<&str> = overrides.keys().copied().collect();
-        let variables = Variables::new(&self.document, overrides, &problems);
+        let variables = Variables::new(&self.document, overrides, &problems, &account);
         // A bad value is an error even where no block uses it.
         set.into_iter().for_each(|name| variables.resolve(name));
         let mut translator = Translator {
@@ -118,11 +118,12 @@ impl Reader {
             warnings: Vec::new(),
             junctions: Junctions::default(),
             entered: Vec::new(),
-            visited: 0,
+            usage: Usage::default(),
         };
-        translator.add_file(&Level { variables, prefix: String::new() });
+        _ = translator.add_file(&Level { variables, prefix: String::new() });
+        translator.usage.excess.map_or(Ok(()), Err)?;
         let translation = Translation {
-            routes: translator.junctions.resolve(),
+            routes: translator.junctions.resolve()?,
             blocks: translator.made,
             warnings: translator.warnings,
         };
@@ -201,9 +202,9 @@ impl GrcFile {
 
     pub fn knobs(&self, sets: &Sets) -> Vec<Knob> {
         // What cannot be evaluated is left out, and is no fault of the run's.
-        let unheard = Problems::default();
+        let (unheard, account) = (Problems::default(), Account::default());
         let overrides = self.reader.overrides(sets).unwrap_or_default();
-        widgets::knobs(&Variables::new(&self.reader.document, overrides, &unheard))
+        widgets::knobs(&Variables::new(&self.reader.document, overrides, &unheard, &account))
     }
 
     pub fn source(&self) -> &Arc<Source> {

@@ -1,13 +1,15 @@
 //! Evaluates the variables of one file, and the parameters of its blocks.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use cuflow_core::Value;
 
 use super::document::{Block, Document, State};
 use super::problems::{Noted, Problems};
 use super::table::{self, Row};
-use crate::expr::{self, Budget, Error, Expr, Imports, Object, Scope, Span, unknown_name};
+use crate::expr::{self, Account, Error, Expr, Imports, Object, Scope, Span, unknown_name};
 
 pub type Outcome<T> = Result<T, Noted>;
 
@@ -20,6 +22,7 @@ static TABLE_IMPORTS: LazyLock<Imports> = LazyLock::new(Imports::for_table);
 pub struct Variables<'a> {
     pub document: &'a Document,
     pub problems: &'a Problems,
+    pub account: &'a Account,
     blocks: HashMap<&'a str, &'a Block>,
     overrides: HashMap<&'a str, Override<'a>>,
     values: RefCell<HashMap<&'a str, Outcome<Object>>>,
@@ -27,6 +30,8 @@ pub struct Variables<'a> {
     wanted: Cell<Option<&'a str>>,
     inherited_failure: Cell<bool>,
     is_resolving: Cell<bool>,
+    /// Whether an unknown name only shows that this is plain text, and so needs no search for advice.
+    may_be_text: Cell<bool>,
 }
 
 pub fn is_variable(block: &Block) -> bool {
@@ -43,23 +48,31 @@ impl<'a> Variables<'a> {
         document: &'a Document,
         overrides: HashMap<&'a str, Override<'a>>,
         problems: &'a Problems,
+        account: &'a Account,
     ) -> Self {
         let blocks = document.blocks.iter().filter(|block| is_variable(block));
         Self {
             document,
             problems,
+            account,
             blocks: blocks.map(|block| (&*block.name, block)).collect(),
             overrides,
             values: RefCell::default(),
             wanted: Cell::new(None),
             inherited_failure: Cell::new(false),
             is_resolving: Cell::new(false),
+            may_be_text: Cell::new(false),
         }
     }
 
     pub fn note(&self, block: &Block, span: &Span, error: Error) -> Noted {
         let message = format!("`{}`: {}", block.name, error.message);
         self.problems.note(&self.document.source, span, Error { message, ..error })
+    }
+
+    /// A block's own copy of a value. The translator reports an account that cannot pay for it.
+    pub fn copy(&self, object: &Object) -> Outcome<Value> {
+        self.account.copy(object).map_err(|_| Noted)
     }
 
     /// What stands in the way of `attempt`, which is not held against the file.
@@ -75,12 +88,12 @@ impl<'a> Variables<'a> {
     /// Evaluates `name` after all that it uses. It keeps its own stack, as chains may be long.
     pub fn resolve(&self, name: &'a str) {
         self.is_resolving.set(true);
-        let mut path = vec![name];
+        let (mut path, mut on_path) = (vec![name], HashSet::from([name]));
         while let Some(&name) = path.last() {
             let block = self.blocks[name];
             let mut value = self.evaluate_variable(block);
             match self.wanted.take() {
-                Some(used) if path.contains(&used) => {
+                Some(used) if !on_path.insert(used) => {
                     let help = "give one of them a value that does not use the others";
                     let error = Error::new(format!("it and `{used}` depend on each other"), help);
                     value = Err(self.note(block, &block.span, error));
@@ -92,6 +105,7 @@ impl<'a> Variables<'a> {
                 None => {}
             }
             self.values.borrow_mut().insert(name, value);
+            on_path.remove(name);
             path.pop();
         }
         self.is_resolving.set(false);
@@ -110,13 +124,20 @@ impl<'a> Variables<'a> {
 
     /// An error is `None` if it is not this expression's to report.
     pub fn evaluate(&self, text: &str) -> Result<Object, Option<Error>> {
+        self.attempt(text, false)
+    }
+
+    fn attempt(&self, text: &str, may_be_text: bool) -> Result<Object, Option<Error>> {
         if text.trim().is_empty() {
             return Ok(Object::None);
         }
+        // The same text is parsed again for each variable that it has to wait for.
+        self.account.spend(text.len())?;
         let expr = Expr::parse_python(text.trim(), &self.document.imports)?;
         loop {
             self.inherited_failure.set(false);
-            let value = expr.evaluate(self, &mut Budget::new());
+            self.may_be_text.set(may_be_text);
+            let value = self.account.pay(|budget| expr.evaluate(self, budget));
             match self.wanted.get() {
                 Some(_) if self.is_resolving.get() => return Err(None),
                 Some(name) => {
@@ -137,7 +158,7 @@ impl<'a> Variables<'a> {
         let is_code = has_pair('"')
             || has_pair('\'')
             || text.trim_end().ends_with(')') && !text.contains(' ');
-        match self.evaluate(text) {
+        match self.attempt(text, !is_code) {
             Ok(text @ Object::Str(_)) => Ok(text),
             Err(None) => Err(None),
             Err(error) if is_code => Err(error),
@@ -158,6 +179,9 @@ impl Scope for Variables<'_> {
     }
 
     fn unknown(&self, name: &str) -> Error {
+        if self.may_be_text.get() {
+            return Error::new("", "");
+        }
         let error = unknown_name(name, self.blocks.keys().copied());
         Error {
             help: error.help.replace("declare it under [vars]", "enable a variable of that name"),
@@ -217,7 +241,7 @@ impl Params<'_, '_> {
         let scope = RowScope { params: self, failed: Cell::new(false) };
         let expr = Expr::parse_python(text, &TABLE_IMPORTS);
         let value = expr.and_then(|expr| {
-            let value = expr.evaluate(&scope, &mut Budget::new());
+            let value = self.variables.account.pay(|budget| expr.evaluate(&scope, budget));
             // The first bad parameter must not hide the others.
             if scope.failed.get() && self.variables.wanted.get().is_none() {
                 expr.free_names().iter().for_each(|(name, _)| _ = scope.get(name));

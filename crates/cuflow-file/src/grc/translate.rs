@@ -10,12 +10,11 @@ use super::problems::{Noted, Problems};
 use super::scope::{Outcome, Override, Params, Variables, is_variable};
 use super::table::{self, Row};
 use crate::LoadOptions;
-use crate::expr::{Error, Object};
-use crate::source::Place;
+use crate::expr::{self, Error, Object, Span};
+use crate::quota::{check_blocks, check_connections, check_part};
+use crate::source::{Fault, Place};
 
-const MAX_DEPTH: usize = 16;
-const MAX_BLOCKS: usize = 10_000;
-const MOST_PORTS: usize = 4096;
+pub const MOST_PORTS: usize = 4096;
 
 /// One block of the graph.
 pub struct Made {
@@ -37,7 +36,18 @@ pub struct Translator<'a> {
     pub junctions: Junctions,
     /// The ids of the hierarchical blocks that are being entered.
     pub entered: Vec<&'a str>,
-    pub visited: usize,
+    pub usage: Usage,
+}
+
+/// What the files have come to so far.
+#[derive(Default)]
+pub struct Usage {
+    /// A block that stands for several side by side counts as that many.
+    blocks: usize,
+    connections: usize,
+    inner_bytes: usize,
+    /// The first limit that was passed, which ends the translation.
+    pub excess: Option<Fault>,
 }
 
 /// One use of one file.
@@ -93,25 +103,34 @@ impl Level<'_> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn add_file(&mut self, level: &Level<'a>) {
+    /// Fails once any `check` of a limit has.
+    fn hold(&mut self, level: &Level<'_>, span: &Span, check: expr::Result<()>) -> Outcome<()> {
+        let Variables { document, account, .. } = level.variables;
+        if let (None, Err(error)) = (&self.usage.excess, check.and(account.check())) {
+            self.usage.excess = Some(document.source.fault(error.at(span)));
+        }
+        if self.usage.excess.is_some() { Err(Noted) } else { Ok(()) }
+    }
+
+    /// It fails only at a limit. Other problems are noted, and it goes on to find more.
+    pub fn add_file(&mut self, level: &Level<'a>) -> Outcome<()> {
         let document = level.variables.document;
         let mut ports = pads(level);
         for block in document.blocks.iter().filter(|block| block.state != State::Disabled) {
-            self.visited += 1;
-            if self.visited > MAX_BLOCKS {
-                level.refuse(block, format!("there are over {MAX_BLOCKS} blocks"), "use fewer");
-                return;
-            }
+            self.usage.blocks += 1;
             if !ports.contains_key(&*block.name) {
                 let made = self.add_block(level, block).unwrap_or(Ports::None);
                 ports.insert(&block.name, (block, made));
             }
+            self.hold(level, &block.span, check_blocks(self.usage.blocks))?;
         }
         for Connection { from, to, span } in &document.connections {
+            self.usage.connections += 1;
+            self.hold(level, span, check_connections(self.usage.connections))?;
             let ends =
                 [(from, "out"), (to, "in")].map(|((name, port), side)| match ports.get(&**name) {
                     Some((block, ports)) => Some(end(level, block, ports, port, side)),
-                    None if document.blocks.iter().any(|block| block.name == *name) => None,
+                    None if document.block(name).is_some() => None,
                     None => {
                         let error = Error::new(
                             format!("there is no block named `{name}`"),
@@ -125,6 +144,7 @@ impl<'a> Translator<'a> {
                 self.junctions.connect(from, to, document.source.place(span.clone()));
             }
         }
+        Ok(())
     }
 
     fn add_block(&mut self, level: &Level<'a>, block: &'a Block) -> Outcome<Ports> {
@@ -165,6 +185,8 @@ impl<'a> Translator<'a> {
             Some(lanes) => level.count(block, &params.evaluate(lanes)?)?,
             None => 1,
         };
+        self.usage.blocks += lanes.saturating_sub(1);
+        self.hold(level, &block.span, check_blocks(self.usage.blocks))?;
         let mut ends = Vec::new();
         for lane in 0..lanes {
             params.lane = lane;
@@ -209,7 +231,6 @@ impl<'a> Translator<'a> {
                 );
             }
             self.made.push(Made { name: own.clone(), type_name, params, place: place.clone() });
-            self.visited += 1;
             names.push(own);
         }
         names.first().cloned().zip(names.pop())
@@ -223,7 +244,8 @@ impl<'a> Translator<'a> {
         let (arguments, outcome) = level.arguments(block, |_| Some(false));
         outcome?;
         let code = block.param("_source_code").map_or("", |code| &code.text);
-        let args = Value::map(arguments.iter().map(|(name, value)| (*name, value.to_value())));
+        let args = arguments.iter().map(|(name, value)| Ok((*name, level.variables.copy(value)?)));
+        let args = Value::map(args.collect::<Outcome<Vec<_>>>()?);
         let params = [("embedded", code.into()), ("args", args), ("device", "cpu".into())];
         let link = ("python".into(), params.map(|(name, value)| (name.into(), value)).into());
         let name = level.full_name(block);
@@ -237,13 +259,15 @@ impl<'a> Translator<'a> {
                         hierarchical block must be in the flowgraph's folder, or in one within it";
             return Err(level.refuse(block, format!("{} is not supported", block.id), help));
         };
-        if self.entered.contains(&&*block.id) || self.entered.len() == MAX_DEPTH {
-            let message = format!("{} is within itself, or over {MAX_DEPTH} levels deep", block.id);
-            return Err(level.refuse(block, message, "flatten it"));
+        if self.entered.contains(&&*block.id) {
+            let message = format!("{} is within itself", block.id);
+            return Err(level.refuse(block, message, "remove one of these uses"));
         }
+        self.usage.inner_bytes += document.source.text.len();
+        self.hold(level, &block.span, check_part(self.entered.len() + 1, self.usage.inner_bytes))?;
         let is_text = |name: &str| {
-            let is_it = |inner: &&Block| inner.name == name && inner.id == "parameter";
-            let declared = document.blocks.iter().filter(|inner| is_variable(inner)).find(is_it);
+            let declared =
+                document.block(name).filter(|inner| inner.id == "parameter" && is_variable(inner));
             declared.map(|inner| inner.word("type") == "str")
         };
         let (arguments, outcome) = level.arguments(block, is_text);
@@ -251,11 +275,11 @@ impl<'a> Translator<'a> {
             (name, Box::new(move |_| Ok(value.clone())) as Override<'_>)
         };
         let overrides = arguments.into_iter().map(constant).collect();
-        let variables = Variables::new(document, overrides, self.problems);
+        let variables = Variables::new(document, overrides, self.problems, level.variables.account);
         self.entered.push(&block.id);
-        self.add_file(&Level { variables, prefix: level.full_name(block) + "/" });
+        let added = self.add_file(&Level { variables, prefix: level.full_name(block) + "/" });
         self.entered.pop();
-        outcome.map(|()| Ports::Hier)
+        added.and(outcome).map(|()| Ports::Hier)
     }
 }
 
@@ -272,7 +296,7 @@ pub fn links(params: &Params<'_, '_>) -> Outcome<Vec<Link>> {
         {
             match params.evaluate(text) {
                 Ok(Object::None) => {}
-                Ok(value) => values.push((key.clone(), value.to_value())),
+                Ok(value) => values.push((key.clone(), params.variables.copy(&value)?)),
                 Err(noted) => outcome = Err(noted),
             }
         }

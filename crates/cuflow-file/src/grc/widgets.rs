@@ -32,9 +32,7 @@ fn position(block: &Block) -> (bool, &str, Vec<u32>) {
 
 /// Whether its value is written out, rather than designed or made of other variables.
 fn is_stated(Params { variables, block, row, .. }: &Params<'_, '_>) -> bool {
-    let is_declared = |name: &str| {
-        variables.document.blocks.iter().any(|other| other.name == name && is_variable(other))
-    };
+    let is_declared = |name: &str| variables.document.block(name).is_some_and(is_variable);
     let follows = |expr: Expr| expr.free_names().iter().any(|(name, _)| is_declared(name));
     row.parameters().iter().any(|table| table.contains_key("value"))
         && !Expr::parse_python(block.word("value"), &variables.document.imports).is_ok_and(follows)

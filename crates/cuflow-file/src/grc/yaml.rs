@@ -6,15 +6,17 @@ use std::sync::Arc;
 use saphyr_parser::{Event, Parser};
 
 use crate::expr::{Error, Result, Span};
-
-/// GRC itself writes five levels.
-const MAX_DEPTH: usize = 32;
+use crate::quota::{check_bytes, check_nesting, too_deep};
 
 #[derive(Clone)]
 pub struct Node {
     pub span: Span,
     /// Shared, so that aliases cost nothing.
     form: Arc<Form>,
+    /// The levels of lists and maps in it.
+    depth: usize,
+    /// No more than the bytes that it would take with its aliases written out.
+    size: usize,
 }
 
 enum Form {
@@ -25,6 +27,17 @@ enum Form {
 }
 
 impl Node {
+    fn new(span: Span, form: Form) -> Self {
+        let (depth, size) = match &form {
+            Form::Text(text) => (0, text.len().max(1)),
+            Form::List(items) | Form::Map(items) => (
+                1 + items.iter().map(|item| item.depth).max().unwrap_or(0),
+                1 + items.iter().map(|item| item.size).sum::<usize>(),
+            ),
+        };
+        Self { span, form: Arc::new(form), depth, size }
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Form::Text(text) = &*self.form { Some(text) } else { None }
     }
@@ -57,18 +70,20 @@ pub fn parse(text: &str) -> Result<Node> {
     };
     // The open lists and maps: where each begins, its anchor and what it has so far.
     let mut open: Vec<(usize, usize, Vec<Node>)> = Vec::new();
-    let mut anchors = HashMap::new();
+    let mut anchors: HashMap<usize, Node> = HashMap::new();
+    let mut written_out = text.len();
     for event in Parser::new_from_str(text) {
         let (event, marks) = event.map_err(|error| {
             let at = byte(error.marker().index());
-            refuse(error.info(), at..at)
+            match error.info().contains("recursion") {
+                true => too_deep().at(&(at..at)),
+                false => refuse(error.info(), at..at),
+            }
         })?;
         let span = byte(marks.start.index())..byte(marks.end.index());
         let (node, anchor) = match event {
             Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
-                if open.len() == MAX_DEPTH {
-                    return Err(refuse("it is nested too deeply", span));
-                }
+                check_nesting(open.len() + 1).map_err(|error| error.at(&span))?;
                 open.push((span.start, anchor, Vec::new()));
                 continue;
             }
@@ -79,14 +94,18 @@ pub fn parse(text: &str) -> Result<Node> {
                 let line = start..line.map_or(start, |(at, letter)| start + at + letter.len_utf8());
                 let form =
                     if event == Event::MappingEnd { Form::Map(items) } else { Form::List(items) };
-                (Node { span: line, form: Arc::new(form) }, anchor)
+                (Node::new(line, form), anchor)
             }
-            Event::Scalar(text, _, anchor, _) => {
-                (Node { span, form: Arc::new(Form::Text(text.into())) }, anchor)
-            }
+            Event::Scalar(text, _, anchor, _) => (Node::new(span, Form::Text(text.into())), anchor),
             Event::Alias(anchor) => {
-                let known = anchors.get(&anchor).cloned();
-                (known.ok_or_else(|| refuse("this alias is within its own anchor", span))?, 0)
+                let Some(known) = anchors.get(&anchor) else {
+                    return Err(refuse("this alias is within its own anchor", span));
+                };
+                written_out += known.size;
+                check_bytes(written_out, "with its aliases written out, it is", "use fewer")
+                    .and(check_nesting(open.len() + known.depth))
+                    .map_err(|error| error.at(&span))?;
+                (known.clone(), 0)
             }
             _ => continue,
         };

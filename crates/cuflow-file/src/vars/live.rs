@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError};
 use cuflow_core::{Problem, Signal, Value, suggest};
 
 use super::{Depths, Names, Values, Vars};
-use crate::expr::Budget;
+use crate::expr::{Account, Budget};
 use crate::source::Fault;
 
 /// The variables set so far in a run.
@@ -20,7 +20,13 @@ type Inputs = [(usize, Signal)];
 pub(super) struct Cache {
     sets: Vec<(String, Value)>,
     /// The values for each choice of inputs.
-    entries: HashMap<Depths, (Box<Inputs>, Arc<Values>)>,
+    entries: HashMap<Depths, Cached>,
+}
+
+struct Cached {
+    inputs: Box<Inputs>,
+    values: Arc<Values>,
+    _cost: Account,
 }
 
 impl Vars {
@@ -40,12 +46,15 @@ impl Vars {
         if cache.sets != sets {
             *cache = Cache { sets: sets.to_vec(), entries: HashMap::new() };
         }
-        if let Some((_, values)) = cache.entries.get(&known).filter(|(was, _)| *was == inputs) {
-            return Ok(values.clone());
+        if let Some(cached) = cache.entries.get(&known).filter(|cached| cached.inputs == inputs) {
+            return Ok(cached.values.clone());
         }
+        cache.entries.remove(&known);
         let early = early.map_or(vec![None; self.variables.len()], Arc::unwrap_or_clone);
-        let values = Arc::new(self.complete(early, sets, &inputs, known)?);
-        cache.entries.insert(known, (inputs, values.clone()));
+        let cost = self.account.share();
+        let values =
+            Arc::new(cost.pay(|budget| self.complete(early, sets, &inputs, known, budget))?);
+        cache.entries.insert(known, Cached { inputs, values: values.clone(), _cost: cost });
         Ok(values)
     }
 
@@ -56,6 +65,7 @@ impl Vars {
         sets: &Sets,
         inputs: &Inputs,
         known: Depths,
+        budget: &mut Budget,
     ) -> Result<Values, Fault> {
         let own_input = inputs.iter().find(|(depth, _)| *depth == self.depth);
         let input = self.input(own_input.map(|(_, signal)| signal));
@@ -64,7 +74,6 @@ impl Vars {
         let outer = outer.map(|(vars, values)| Names { vars, values, input });
         let sets: HashMap<usize, &Value> =
             sets.iter().filter_map(|(name, value)| Some((self.find(name)?, value))).collect();
-        let budget = &mut Budget::new();
         for (index, variable) in self.variables.iter().enumerate() {
             if values[index].is_none() && variable.needs & !known == 0 {
                 let own = Names { vars: self, values: &values, input };

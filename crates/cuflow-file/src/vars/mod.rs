@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cuflow_core::{Signal, suggest};
 use toml::de::DeTable;
 
-use crate::expr::{Budget, Error, Object, Span};
+use crate::expr::{Account, Budget, Error, Object, Span};
 use crate::setting::Entry;
 use crate::source::{Fault, Source};
 use declaration::Declaration;
@@ -60,6 +60,8 @@ pub(crate) struct Vars {
     index: HashMap<String, usize>,
     initial: Arc<Values>,
     cache: Mutex<Cache>,
+    /// What is evaluated after the file is read shares this with all the flowgraph's files.
+    pub account: Account,
 }
 
 impl Vars {
@@ -88,6 +90,7 @@ impl Vars {
         let mut vars = Self {
             source: source.clone(),
             depth: source.uses().count(),
+            account: outer.as_ref().map_or_else(Account::default, |outer| outer.account.share()),
             outer,
             has_input,
             feeder: OnceLock::new(),

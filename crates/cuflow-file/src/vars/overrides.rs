@@ -37,7 +37,7 @@ pub(crate) fn conform(value: Object, default: &Object, budget: &mut Budget) -> R
         (Object::Str(_), Object::Sequence(_)) => unfit("text", "give one piece of text"),
         (Object::Str(_), _) => value.to_text(budget).map(Object::str),
         _ if default.is_array() => value.to_array(budget),
-        (Object::Sequence(_), Object::Sequence(list)) => Object::list(list.items.clone()),
+        (Object::Sequence(_), Object::Sequence(_)) => value.into_list(budget),
         (Object::Sequence(_), _) => Object::list(vec![value]),
         _ if !is_number => unfit("a number", "write a number as in 2400000, 2.4e6 or 2.4M"),
         (Object::Int(_), _) => Ok(value.as_whole().map_or(value, Object::Int)),

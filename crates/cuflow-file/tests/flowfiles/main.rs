@@ -1,6 +1,7 @@
 //! Flowgraph files, as their users meet them.
 
 mod controls;
+mod fuzz;
 mod live;
 mod planning;
 mod reading;
@@ -8,3 +9,4 @@ mod subgraph_errors;
 mod subgraphs;
 mod support;
 mod tables;
+mod variants;

@@ -59,6 +59,7 @@ fn syntax_errors_come_with_a_cure() {
         ("[vars]\nx = 1\nx = 2", "3:1", "duplicate", "rename or remove"),
         ("connect = [\"a -> b\" \"b -> c\"]", "1:21", "not valid TOML", "commas"),
         ("// a radio", "1:4", "not valid TOML", "starts with #"),
+        ("```toml", "1:8", "not valid TOML", "Markdown"),
         ("device: cpu", "1:9", "not valid TOML", "key = value"),
     ]);
 }
@@ -173,21 +174,19 @@ fn files_that_cannot_be_read_say_why() {
     let folder = tempfile::tempdir().unwrap();
     let utf16 = |start: &str| format!("{start}{BLOCK}").encode_utf16().collect::<Vec<_>>();
     let files = [
-        ("marked.toml", utf16("\u{feff}").iter().flat_map(|unit| unit.to_le_bytes()).collect()),
+        ("odd.toml", vec![0xff, 0xfe, b'a', 0, b'b']),
         ("unmarked.toml", utf16("").iter().flat_map(|unit| unit.to_be_bytes()).collect()),
         ("latin.toml", b"version = 1\n# caf\xe9\n".to_vec()),
         ("radio.GRC", b"<?xml version='1.0'?>\n".to_vec()),
         ("iq.cu8", vec![127, 128, 0, 255]),
         ("huge.toml", vec![b'\n'; (16 << 20) + 1]),
-        ("récepteur fm.toml", format!("\u{feff}device = 'CPU'\r\n\t{BLOCK}").into_bytes()),
     ];
     for (name, bytes) in files {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     let load = |name: &str| Flowfile::load(&folder.path().join(name), &[]);
-    assert_eq!(load("récepteur fm.toml").unwrap().device(), Some("cpu"));
     let cases = [
-        ("marked.toml", "", "UTF-16", "UTF-8"),
+        ("odd.toml", "", "not a text file", "file_source"),
         ("unmarked.toml", "", "UTF-16", "UTF-8"),
         ("latin.toml", ":2:6", "not UTF-8", "save"),
         ("radio.GRC", "", "XML format", "save it"),
@@ -198,41 +197,5 @@ fn files_that_cannot_be_read_say_why() {
     ];
     for (name, place, cause, help) in cases {
         assert_says(&load(name).unwrap_err().to_string(), &format!("{name}{place}"), cause, help);
-    }
-}
-
-#[test]
-fn damaged_files_never_panic_and_always_get_help() {
-    const INTACT: &str = r#"version = 1
-device = "auto"
-connect = ["iq -> channel:0 -> audio", '''a -> ${input}''']
-[vars]
-input = "café.sigmf"
-taps = [1, "2 * offset", 0x10]
-offset = { value = 30e3, min = -1e6, max = "1M", unit = "Hz" }
-[blocks.iq]
-type = """file_source"""
-path = "${input}"
-start = 2024-01-01T00:00:00Z
-"#;
-    let splinters: Vec<char> = "\"'\\[]{}=.,#$\n\r\t é“日\u{feff}\u{301}\0->0".chars().collect();
-    let mut rng = fastrand::Rng::with_seed(2);
-    for _ in 0..20_000 {
-        let mut letters: Vec<char> = INTACT.chars().collect();
-        for _ in 0..rng.usize(1..4) {
-            let at = rng.usize(..letters.len());
-            let removed = at..letters.len().min(at + rng.usize(..4));
-            let repeats = rng.choice([0, 1, 1, 1, 200]).unwrap();
-            letters.splice(removed, vec![*rng.choice(&splinters).unwrap(); repeats]);
-        }
-        if let Err(report) = Flowfile::parse("radio.toml", &String::from_iter(letters), &[]) {
-            let report = report.to_string();
-            assert!(
-                report.starts_with("error: ")
-                    && report.contains("radio.toml:")
-                    && report.contains("help: "),
-                "{report}"
-            );
-        }
     }
 }

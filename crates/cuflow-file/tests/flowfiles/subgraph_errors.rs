@@ -143,7 +143,7 @@ fn nested(depth: usize, uses: usize, last: &str) -> Folder {
 fn nesting_has_limits() {
     let last = around("", "type = 'probe'");
     nested(16, 1, &last).plan();
-    assert!(nested(17, 1, &last).refusal().contains("deeper than the limit of 16"));
+    assert!(nested(17, 1, &last).refusal().contains("limit of 16 levels"));
     assert!(nested(12, 10, &last).refusal().contains("limit of 10000 blocks"));
     let padded = format!("{last}\n#{}", " ".repeat(1 << 20));
     assert!(nested(2, 5, &padded).refusal().contains("limit of 16 MiB"));
@@ -155,5 +155,5 @@ fn message_ports_cannot_multiply_without_limit() {
     let main = chains("a -> s:m") + "blocks = { a.type = 'probe', s.type = 'sub.toml' }";
     let sub = chains("m -> p:set") + "message_inputs = 'm'\nblocks.p.type = 'probe'";
     let report = Folder::new(&[("main.toml", &main), ("sub.toml", &sub)]).refusal();
-    assert!(report.contains("limit of 1048576 connections"), "{report}");
+    assert!(report.contains("limit of 100000 connections"), "{report}");
 }

@@ -32,5 +32,8 @@ fn design<T: Tap, const N: usize>(
     let usual = Specification::new(call.float(0)?, call.float(1)?, call.float(N + 3)?);
     let extra_taps = call.or(N + 4, Call::size, usual.extra_taps)?;
     let specification = Specification { ripple: call.float(N + 2)?, extra_taps, ..usual };
-    to_list(call, filter(specification, edges))
+    let taps = filter(specification, edges);
+    // The work grows as the square of the length.
+    call.budget.spend(taps.as_ref().map_or(0, |taps| taps.len().pow(2) / 8))?;
+    to_list(call, taps)
 }

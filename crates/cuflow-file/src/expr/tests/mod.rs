@@ -1,3 +1,4 @@
+mod fuzz;
 mod grc;
 
 use num_complex::Complex64;
@@ -186,6 +187,14 @@ fn runaway_expressions_meet_a_limit() {
 }
 
 #[test]
+fn an_equiripple_design_costs_more_than_its_taps() {
+    let design = Expr::parse_python("optfir.low_pass(1, 1, 0.1, 0.11, 1, 60)", &Imports::default());
+    let within = |steps| design.as_ref().unwrap().evaluate(&OneVariable, &mut Budget::of(steps));
+    let taps = within(1 << 20).unwrap().size();
+    assert!(within(10 * taps).unwrap_err().message.contains("steps"));
+}
+
+#[test]
 fn nesting_is_bounded_and_length_is_not() {
     let nestings = [
         ("(", ")"),
@@ -208,58 +217,4 @@ fn nesting_is_bounded_and_length_is_not() {
     let loops = format!("[0 {}]", "for x in [0] ".repeat(100_000));
     assert!(evaluate(&loops).unwrap_err().message.contains("nested"));
     assert_eq!(shown(evaluate(&["1"; 100_000].join(" + "))), "100000");
-}
-
-#[test]
-fn mutated_expressions_never_panic_and_their_errors_have_a_place() {
-    const EXTREMES: &[&str] = &[
-        "9223372036854775807",
-        "(-9223372036854775807 - 1)",
-        "1e308",
-        "math.nan",
-        "-1",
-        "0",
-        "é",
-        "\\",
-        "${",
-        "[]",
-        "''",
-        "None",
-        "{}",
-        "np.ones(0)",
-        "np.int8([-128])",
-        "abs",
-        "1j",
-    ];
-    let seeds: Vec<&str> = [EXACT, ROUNDED, DESIGN, FORMS, NUMPY, NUMPY_ROUNDED, GNU_RADIO]
-        .into_iter()
-        .flat_map(rows)
-        .map(|(text, _)| text)
-        .collect();
-    let imports = grc::as_recorded();
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..100_000 {
-        let mut text = rng.choice(&seeds).unwrap().to_string();
-        for _ in 0..rng.usize(1..4) {
-            // Changed numbers still parse, and so reach the library.
-            let only_digits = rng.bool();
-            let places = text.char_indices().filter(|(_, c)| !only_digits || c.is_ascii_digit());
-            let Some((at, letter)) = rng.choice(places.collect::<Vec<_>>()) else {
-                continue;
-            };
-            let pool = if letter.is_ascii_digit() { EXTREMES } else { &seeds };
-            let replacement = if rng.u8(..4) == 0 { "" } else { rng.choice(pool).unwrap() };
-            text.replace_range(at..at + letter.len_utf8(), replacement);
-        }
-        for parsed in
-            [Expr::parse(&text), Expr::parse_template(&text), Expr::parse_python(&text, &imports)]
-        {
-            if let Err(error) =
-                parsed.and_then(|expr| expr.evaluate(&OneVariable, &mut Budget::of(10_000)))
-            {
-                assert!(text.get(error.span.unwrap()).is_some(), "{text}");
-                assert!(!error.help.is_empty(), "{text}");
-            }
-        }
-    }
 }

@@ -9,10 +9,10 @@ use crate::support::{Suite, Target};
 const BATCH: u64 = 64;
 
 /// A block, the format of each of its inputs, and the items that it gives for so many in.
-type Row = (&'static str, &'static str, fn(u64) -> u64);
+pub type Row = (&'static str, &'static str, fn(u64) -> u64);
 
 /// A source is cut to length by `head`. For a sink, the count is of what reaches its last stage.
-const ROWS: &[Row] = &[
+pub const ROWS: &[Row] = &[
     ("abs()", "i16", |n| n),
     ("add()", "cf32", |n| n),
     ("add_const(k = 1)", "f32", |n| n),

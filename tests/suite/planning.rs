@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use cuflow::{Dtype, Memory, Options, Placement, PlannedStage, Signal};
+use cuflow::{BlockType, Dtype, Memory, Options, Placement, PlannedStage, Signal};
 
 use crate::support::measure::assert_mentions;
 use crate::support::rig::options;
@@ -26,6 +26,8 @@ pub fn add(suite: &mut Suite) {
         a_long_history_stays_in_the_ring on usual,
         a_graph_too_big_for_memory_is_refused on usual,
         a_chain_of_a_thousand_blocks_runs on usual,
+        a_long_row_of_views_is_broken_by_copies on usual,
+        a_panic_while_a_block_is_built_names_it on &[Target::Cpu],
     }
 }
 
@@ -205,4 +207,27 @@ fn a_chain_of_a_thousand_blocks_runs(target: Target) {
         scratch.run(&sketch, &target.device(0), &options);
         assert!(scratch.read::<i32>("out.i32").into_iter().eq(3000..8000));
     }
+}
+
+fn a_long_row_of_views_is_broken_by_copies(target: Target) {
+    let scratch = Scratch::new();
+    scratch.write("in.i32", &Vec::from_iter(0..5000i32));
+    let views = "skiphead(items = 1) | head(items = 4000) | ".repeat(500);
+    let sketch = format!("<in.i32(scale = false) | {views}>out.i32");
+    let (device, options) = (target.device(0), options(Some(1000), 2));
+    let stages = scratch.plan(&sketch, &device, &options).stages();
+    assert!(stages.iter().flat_map(|stage| &stage.inputs).all(|input| input.via.len() < 100));
+    scratch.run(&sketch, &device, &options);
+    assert!(scratch.read::<i32>("out.i32").into_iter().eq(500..4001));
+}
+
+fn a_panic_while_a_block_is_built_names_it(target: Target) {
+    let mut scratch = Scratch::new();
+    // As `panic!`, but with nothing printed.
+    scratch
+        .registry
+        .add(BlockType::new("frail", "", |_| std::panic::resume_unwind(Box::new("oh"))));
+    let sketch = "null_source() | it = frail() | null_sink()";
+    let plan = scratch.try_plan(sketch, &target.device(0), &Options::default());
+    assert_mentions(&plan.err().unwrap(), &["block `it`: it panicked: oh"]);
 }

@@ -1,9 +1,12 @@
 //! Sizes and values beyond those that the random graphs reach.
 
+use std::io::Write;
+
 use cuflow::Options;
 use cuflow_reference::Step;
 
 use crate::support::measure::assert_near;
+use crate::support::patience::{wait_for, wait_until};
 use crate::support::rig::{Rig, noise, options};
 use crate::support::scratch::Scratch;
 use crate::support::{Suite, Target};
@@ -14,6 +17,7 @@ pub fn add(suite: &mut Suite) {
         a_million_frames_add_up_accurately on &Target::PLAIN,
         filterbanks_go_from_8_to_65536_channels on &Target::PLAIN,
         a_filter_of_30001_taps_is_right on &Target::PLAIN,
+        a_running_filter_goes_from_31_taps_to_30001 on &Target::PLAIN,
         a_moving_average_recovers_from_wild_samples on &Target::PLAIN,
     }
 }
@@ -71,6 +75,31 @@ fn a_filter_of_30001_taps_is_right(target: Target) {
         rig.sink(&output);
     }
     rig.verify(&target.device(0), &options(Some(25_000), 2));
+}
+
+// gqrx 1233.
+fn a_running_filter_goes_from_31_taps_to_30001(target: Target) {
+    const HALF: usize = 31_000;
+    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(4));
+    let input = Vec::from_iter((0..2 * HALF).map(|_| random.f32() - 0.5));
+    let mut pipe = scratch.fifo("in.f32");
+    let sketch = "<in.f32 | it = fir_filter(taps = '[0] * 30 + [1]', max_taps = 30001) | >out.f32";
+    let run = scratch.plan(sketch, &target.device(0), &Options::default()).start().unwrap();
+    pipe.write_all(bytemuck::cast_slice(&input[..HALF])).unwrap();
+    let written = || scratch.path("out.f32").metadata().map_or(0, |file| file.len() as usize);
+    wait_until("the first half is written", || written() == 4 * HALF);
+    let mut taps = vec![0.0; 30_001];
+    (taps[0], taps[30_000]) = (1.0, -2.0);
+    run.handle().set("it.taps", taps).unwrap();
+    pipe.write_all(bytemuck::cast_slice(&input[HALF..])).unwrap();
+    drop(pipe);
+    wait_for(run).unwrap();
+    let output = scratch.read::<f32>("out.f32");
+    assert_eq!(output.len(), 2 * HALF);
+    for n in 30..2 * HALF {
+        let expected = if n < HALF { input[n - 30] } else { input[n] - 2.0 * input[n - 30_000] };
+        assert_near("a sample", output[n].into(), expected.into(), 1e-5);
+    }
 }
 
 fn a_moving_average_recovers_from_wild_samples(target: Target) {

@@ -1,9 +1,11 @@
 //! Tags ride with their samples (GNU Radio 7328 and 7075).
 
-use cuflow::{BlockType, Options, Rate, Stage, Tag, Work, each_batch};
+use std::io::Write;
+
+use cuflow::{BlockType, Complex32, Options, Rate, Stage, Tag, Work, each_batch};
 
 use crate::support::measure::assert_mentions;
-use crate::support::patience::wait_for;
+use crate::support::patience::{wait_for, wait_until};
 use crate::support::rig::options;
 use crate::support::scratch::{Scratch, items};
 use crate::support::{Suite, Target};
@@ -14,6 +16,8 @@ pub fn add(suite: &mut Suite) {
     crate::tests! { suite, "tags":
         each_arrives_once_through_random_chains on TARGETS,
         a_resampler_puts_each_on_the_first_output_that_its_item_reaches on TARGETS,
+        every_other_change_of_rate_keeps_each_once on TARGETS,
+        they_stay_on_their_samples_through_live_changes_of_rate on TARGETS,
         the_arms_of_a_fork_give_one_tag_where_they_meet_in_step on TARGETS,
         a_variable_rate_block_loses_none on &[Target::Cpu, Target::CheckedCpu],
         blocks_drop_and_scale_them on &[Target::Cpu, Target::CheckedCpu],
@@ -98,10 +102,17 @@ fn a_resampler_puts_each_on_the_first_output_that_its_item_reaches(target: Targe
     let (scratch, random) = (Scratch::new(), &mut fastrand::Rng::with_seed(1));
     let impulses: Vec<f32> = (0..3000).map(|n| f32::from(n % 101 == 0)).collect();
     scratch.write("in.f32", &impulses);
-    for (up, down, taps) in [(3, 2, 12), (2, 3, 20), (5, 1, 15), (1, 4, 9), (7, 5, 70)] {
+    let ratios = [(3, 2, 12), (2, 3, 20), (5, 1, 15), (1, 4, 9), (7, 5, 70)];
+    let rational = ratios.map(|(up, down, taps)| {
+        format!(
+            "rational_resampler(interpolation = {up}, decimation = {down}, taps = '[1] * {taps}')"
+        )
+    });
+    let arbitrary = [0.37, 1.0, 2.71]
+        .map(|ratio| format!("pfb_arb_resampler(ratio = {ratio}, filters = 4, taps = '[1] * 16')"));
+    for resampler in rational.into_iter().chain(arbitrary) {
         let sketch = format!(
-            "<in.f32 | stream_to_tagged_stream(packet_len = 101) | r = rational_resampler(\
-             interpolation = {up}, decimation = {down}, taps = '[1] * {taps}') | >out.f32
+            "<in.f32 | stream_to_tagged_stream(packet_len = 101) | r = {resampler} | >out.f32
              r | {SINK}"
         );
         scratch.run(&sketch, &target.device(1), &settings(random, true));
@@ -113,7 +124,95 @@ fn a_resampler_puts_each_on_the_first_output_that_its_item_reaches(target: Targe
             onsets.insert(0, 0);
         }
         assert_eq!(onsets.len(), 30);
-        assert_eq!(scratch.tagged("tags"), onsets, "{up} / {down}");
+        assert_eq!(scratch.tagged("tags"), onsets, "{resampler}");
+    }
+}
+
+fn every_other_change_of_rate_keeps_each_once(target: Target) {
+    let (scratch, random) = (Scratch::new(), &mut fastrand::Rng::with_seed(4));
+    type Image = fn(u64) -> u64;
+    let cases: [(&str, Image); 7] = [
+        ("keep_one_in_n(n = 7)", |item| item / 7),
+        (
+            "freq_xlating_fir_filter(taps = [1, 2], center_freq = 1, rate = 9, decimation = 5)",
+            |item| item / 5,
+        ),
+        ("interp_fir_filter(taps = [1, 2, 3, 4], interpolation = 3)", |item| item * 3),
+        ("repeat(interpolation = 3)", |item| item * 3),
+        ("pfb_channelizer(channels = 8, taps = '[1] * 20', oversample = 2)", |item| item / 4),
+        // Output m uses the items up to 7 + m * step.
+        ("mmse_resampler(step = 1.25)", |item| (item.saturating_sub(7) * 4).div_ceil(5)),
+        ("mmse_resampler(step = 0.75)", |item| (item.saturating_sub(7) * 4).div_ceil(3)),
+    ];
+    for ((block, image), fuse) in cases.iter().flat_map(|case| [(case, true), (case, false)]) {
+        let sketch = format!("{} | {block} | {SINK}", source(1010, 37));
+        scratch.run(&sketch, &target.device(4), &settings(random, fuse));
+        let expected = Vec::from_iter((0..1010).step_by(37).map(image));
+        assert_eq!(scratch.tagged("tags"), expected, "{block}, fuse {fuse}");
+    }
+}
+
+// GNU Radio 2055.
+fn they_stay_on_their_samples_through_live_changes_of_rate(target: Target) {
+    const STRETCH: usize = 2000;
+    // A block, a parameter and its values, whether they are taken, and how far the peak of the
+    // response to an impulse is from where that begins.
+    let cases = [
+        ("channel_model()", "epsilon", [1.05, 0.96], true, 3..=5),
+        ("delay(delay = 70)", "delay", [40.0, 60.0], true, 0..=0),
+        (
+            "rational_resampler(interpolation = 3, taps = [1])",
+            "interpolation",
+            [2.0, 4.0],
+            false,
+            0..=0,
+        ),
+        ("fir_filter(taps = [1], decimation = 2)", "decimation", [1.0, 4.0], false, 0..=0),
+        (
+            "pfb_arb_resampler(ratio = 1, filters = 1, taps = [1])",
+            "ratio",
+            [2.0, 0.5],
+            false,
+            0..=0,
+        ),
+    ];
+    let impulse = |n: usize| Complex32::from(f32::from(n % 200 == 100));
+    let impulses = Vec::from_iter((0..STRETCH).map(impulse));
+    for (block, param, values, is_live, lag) in cases {
+        let mut scratch = Scratch::new();
+        scratch.registry.add(host_block("mark", Rate::ONE, |work| {
+            for index in work.index()..work.index() + work.items() as u64 {
+                if index % 200 == 100 {
+                    work.add_tag(0, Tag::new(index, "impulse", true))?;
+                }
+            }
+            work.copy(0, 0)
+        }));
+        let mut pipe = scratch.fifo("in.cf32");
+        let sketch = format!("<in.cf32 | mark() | it = {block} | >out.cf32\nit | {SINK}");
+        let run = scratch.plan(&sketch, &target.device(5), &options(Some(300), 2)).start().unwrap();
+        for stretch in 1..=3 {
+            pipe.write_all(bytemuck::cast_slice(&impulses)).unwrap();
+            wait_until("the stretch has gone through", || {
+                let tags = std::fs::read_to_string(scratch.path("tags")).unwrap_or_default();
+                tags.lines().count() >= stretch * STRETCH / 200
+            });
+            if let Some(value) = values.get(stretch - 1) {
+                let outcome = run.handle().set(&format!("it.{param}"), *value);
+                assert_eq!(outcome.is_ok(), is_live, "{block}: {outcome:?}");
+            }
+        }
+        drop(pipe);
+        wait_for(run).unwrap();
+        let size = Vec::from_iter(scratch.read::<Complex32>("out.cf32").iter().map(|y| y.norm()));
+        let is_peak =
+            |n: &usize| size[*n] > 0.5 && size[*n] >= size[n - 1] && size[*n] > size[n + 1];
+        let peaks = Vec::from_iter((1..size.len() - 1).filter(is_peak));
+        let tags = scratch.tagged("tags");
+        assert_eq!((peaks.len(), tags.len()), (30, 30), "{block}");
+        for (peak, tag) in peaks.into_iter().zip(tags) {
+            assert!(lag.contains(&(peak as i64 - tag as i64)), "{block}: {tag} for {peak}");
+        }
     }
 }
 

@@ -372,6 +372,7 @@ fn damaged_files_are_explained(_: Target) {
         (String::new(), "it is empty"),
         ("version = 1".into(), "it has no `options`"),
         (good.replace("  id: blocks_file_sink", "\tid: [x"), "not a YAML flowgraph"),
+        (good.replace("name: sink", "name:\u{a0}sink"), "no-break space"),
         (good.replace("file_format: 1", "file_format: 3"), "upgrade cuflow"),
         (good.replace("name: sink", "name: source"), "two enabled blocks are named `source`"),
         (good.replace("'0', sink", "sink"), "must name two blocks and their ports"),

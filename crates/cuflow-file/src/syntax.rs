@@ -49,7 +49,7 @@ fn explain(text: &str, message: &str, span: Span) -> Error {
 }
 
 /// The first lookalike in a line that is not safe within a string or a comment.
-fn find_lookalike(line: &str, line_start: usize) -> Option<Error> {
+pub(crate) fn find_lookalike(line: &str, line_start: usize) -> Option<Error> {
     let mut rest = line;
     while let Some(letter) = rest.chars().next().filter(|&letter| letter != '#') {
         let start = line_start + line.len() - rest.len();

@@ -7,6 +7,7 @@ use saphyr_parser::{Event, Parser};
 
 use crate::expr::{Error, Result, Span};
 use crate::quota::{check_bytes, check_nesting, too_deep};
+use crate::syntax::find_lookalike;
 
 #[derive(Clone)]
 pub struct Node {
@@ -56,6 +57,12 @@ impl Node {
     }
 }
 
+/// A key that has lost its space is plain text, so the parser may fail only on the next line.
+fn lookalike_near(text: &str, at: usize) -> Option<Error> {
+    let starts = text[..at].rmatch_indices('\n').map(|(newline, _)| newline + 1).chain([0]);
+    starts.take(2).find_map(|start| find_lookalike(text[start..].lines().next()?, start))
+}
+
 pub fn parse(text: &str) -> Result<Node> {
     // The parser counts characters.
     let offsets: Vec<usize> =
@@ -77,7 +84,7 @@ pub fn parse(text: &str) -> Result<Node> {
             let at = byte(error.marker().index());
             match error.info().contains("recursion") {
                 true => too_deep().at(&(at..at)),
-                false => refuse(error.info(), at..at),
+                false => lookalike_near(text, at).unwrap_or_else(|| refuse(error.info(), at..at)),
             }
         })?;
         let span = byte(marks.start.index())..byte(marks.end.index());

@@ -22,6 +22,7 @@ mod installation;
 mod item_counts;
 mod kernels;
 mod known_faults;
+mod limits;
 mod live;
 mod live_plots;
 mod live_sources;
@@ -71,6 +72,7 @@ fn main() {
     item_counts::add(&mut suite);
     kernels::add(&mut suite);
     known_faults::add(&mut suite);
+    limits::add(&mut suite);
     live::add(&mut suite);
     live_plots::add(&mut suite);
     live_sources::add(&mut suite);

@@ -1,5 +1,6 @@
 //! Refuses blocks that would spoil each other's files or pipes.
 
+use std::collections::HashMap;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use crate::block::FileUse;
 use crate::problem::{GraphError, Site};
 
 /// What makes two paths the same.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Existing { device: u64, inode: u64 },
     Named(PathBuf),
@@ -52,11 +53,12 @@ fn clash(
 ) -> Option<(&FileUse, &FileUse)> {
     let known: Vec<_> =
         files.iter().filter_map(|file| Some((file, identity(&file.path)?))).collect();
+    let mut users: HashMap<&Identity, Vec<&FileUse>> = HashMap::new();
+    known.iter().for_each(|(file, identity)| users.entry(identity).or_default().push(file));
     // The filter spares thousands of inputs a comparison with each other.
     known.iter().rev().filter(|(file, _)| conflicts(file, file)).find_map(|(file, identity)| {
-        let (other, _) = known.iter().find(|(other, same)| {
-            same == identity && other.block != file.block && conflicts(file, other)
-        })?;
+        let mut others = users[identity].iter().filter(|other| other.block != file.block);
+        let other = others.find(|other| conflicts(file, other))?;
         Some((*file, *other))
     })
 }

@@ -1,5 +1,7 @@
 //! A plan, described for people and tools.
 
+use std::collections::HashMap;
+
 use cuflow_device::Memory;
 
 use super::{Link, Node, Plan, edge_name};
@@ -70,10 +72,17 @@ pub struct PlannedOutput {
 impl Plan {
     /// Every stage, each after those that feed it.
     pub fn stages(&self) -> Vec<PlannedStage> {
-        self.nodes.iter().enumerate().map(|(index, node)| self.describe(index, node)).collect()
+        let mut posts: HashMap<Option<usize>, Vec<_>> = HashMap::new();
+        for route in &self.routes {
+            posts.entry(Some(route.from.0)).or_default().push(route.names.clone());
+        }
+        let describe = |(index, node): (usize, &Node)| {
+            self.describe(index, node, posts.remove(&node.mailbox).unwrap_or_default())
+        };
+        self.nodes.iter().enumerate().map(describe).collect()
     }
 
-    fn describe(&self, index: usize, node: &Node) -> PlannedStage {
+    fn describe(&self, index: usize, node: &Node, posts: Vec<(String, String)>) -> PlannedStage {
         let input = |link: &Link| PlannedInput {
             edge: edge_name(&self.nodes[link.from.node], link.from.port),
             via: link.via.iter().filter(|block| **block != node.block).cloned().collect(),
@@ -88,7 +97,6 @@ impl Plan {
                 ring_bytes: ring.span.next_multiple_of(self.device.ring_granularity(ring.memory)),
             }
         };
-        let posts = self.routes.iter().filter(|route| Some(route.from.0) == node.mailbox);
         let batches = self.sizes.batches[index];
         PlannedStage {
             name: node.name.clone(),
@@ -100,7 +108,7 @@ impl Plan {
             batch: if node.inputs.is_empty() { batches.output } else { batches.input },
             inputs: node.inputs.iter().map(input).collect(),
             outputs: node.stage.outputs.iter().enumerate().map(output).collect(),
-            posts: posts.map(|route| route.names.clone()).collect(),
+            posts,
             boundary: node.boundary.clone(),
             is_app: node.stage.exchange.is_some(),
             is_real_time: node.stage.hints.most_items.is_some(),

@@ -26,8 +26,11 @@ pub fn table(rows: &[Vec<String>]) -> String {
     };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
-        let cells: Vec<String> =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        // A width in `format!` may not pass 65,535.
+        let pad = |(cell, width): (&String, &usize)| {
+            cell.clone() + &" ".repeat(width - cell.chars().count())
+        };
+        let cells: Vec<String> = row.iter().zip(&widths).map(pad).collect();
         cells.join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

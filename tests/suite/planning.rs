@@ -23,6 +23,7 @@ pub fn add(suite: &mut Suite) {
         batch_caps_every_edge_down_to_a_minimum on usual,
         a_long_skip_goes_by_in_large_batches on usual,
         a_fused_generator_does_a_bounded_amount_in_a_batch on usual,
+        dense_tags_stay_within_their_limit on &Target::PLAIN,
         a_long_history_stays_in_the_ring on usual,
         a_graph_too_big_for_memory_is_refused on usual,
         a_chain_of_a_thousand_blocks_runs on usual,
@@ -183,6 +184,23 @@ fn batch_caps_every_edge_down_to_a_minimum(target: Target) {
             _ => assert!(stage.batch <= 100, "{stage:?}"),
         }
         assert!(count.items <= count.batches * stage.batch, "{count:?}");
+    }
+}
+
+fn dense_tags_stay_within_their_limit(target: Target) {
+    // Each byte has a tag, so a ring of usual batches would hold more than may wait on an edge.
+    let marked = "null_source(dtype = 'uint8') | stream_to_tagged_stream(packet_len = 1)";
+    let repeated = "vector_source(vector = [1], dtype = 'uint8', repeat = true, \
+                    tags = [{ offset = 0, key = 'a', value = 1 }])";
+    for source in [marked, repeated] {
+        let sketch = format!("{source} | sink = null_sink()");
+        let plan = Scratch::new().plan(&sketch, &target.device(0), &Options::default());
+        let rings = plan.stages().into_iter().flat_map(|stage| stage.outputs);
+        assert!(rings.map(|output| output.ring_bytes).max().unwrap() <= 1 << 22);
+    }
+    if target.is_gpu() {
+        let sketch = format!("{marked} | head(items = 1e8) | null_sink()").replace("= 1)", "= 10)");
+        Scratch::new().run(&sketch, &target.device(0), &Options::default());
     }
 }
 

@@ -48,7 +48,7 @@ pub fn add(suite: &mut Suite) {
             let [early, late] =
                 [early, late].map(|half| half.iter().map(|used| used[which]).min().unwrap());
             println!("{name}: at least {early} bytes in the first half, and {late} in the second");
-            assert!(late <= early + (1 << 20), "the {name}'s memory grew");
+            assert!(early > 0 && late <= early + (1 << 20), "the {name}'s memory grew");
         }
     });
 }
@@ -120,10 +120,8 @@ fn soak(device: &Device, batch: usize, time: Duration, samples: u64) -> Vec<[usi
 }
 
 fn memory_in_use(device: &Device) -> [usize; 2] {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let resident = status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap();
     let on_card = |gpu: &cuflow::GpuInfo| gpu.memory_bytes - device.room(Memory::Device).unwrap();
-    [resident.parse::<usize>().unwrap() << 10, device.info().gpu.as_ref().map_or(0, on_card)]
+    [cuflow_device::host_memory::resident(), device.info().gpu.as_ref().map_or(0, on_card)]
 }
 
 /// Makes the checksum depend on where in the period each sample falls.

@@ -62,7 +62,8 @@ fn mark_packets(builder: &mut Builder<'_>) -> Result<()> {
         }
         work.copy(0, 0)
     };
-    builder.push(Stage::beside_input(vec![builder.input(0).clone()], |_| Ok(each_batch(mark))))
+    let stage = Stage::beside_input(vec![builder.input(0).clone()], |_| Ok(each_batch(mark)));
+    builder.push(stage.tag_spacing(length as f64))
 }
 
 struct Packet {

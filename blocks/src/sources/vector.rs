@@ -71,6 +71,7 @@ fn vector_source(builder: &mut Builder<'_>) -> Result<()> {
     if tags.is_empty() || items == 0 {
         return Ok(());
     }
+    let spacing = if repeats { items as f64 / tags.len() as f64 } else { items as f64 };
     let mark = move |work: &mut Work<'_>| {
         let (first, end) = (work.index(), work.index() + work.items() as u64);
         for Tag { index, key, value, .. } in &tags {
@@ -82,7 +83,7 @@ fn vector_source(builder: &mut Builder<'_>) -> Result<()> {
         work.copy(0, 0)
     };
     let stage = Stage::beside_input(vec![signal], |_| Ok(each_batch(mark)));
-    builder.push(stage.finite_memory().label("tags"))
+    builder.push(stage.finite_memory().tag_spacing(spacing).label("tags"))
 }
 
 /// Gives `vector` over and over, in items of `len`.

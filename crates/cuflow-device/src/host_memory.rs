@@ -1,4 +1,4 @@
-//! How much of the host's memory this process may have.
+//! How much of the host's memory this process has, and may have.
 
 use std::fs;
 use std::path::Path;
@@ -12,6 +12,12 @@ pub fn limit() -> usize {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let share = cgroup_limit(Path::new("/sys/fs/cgroup"), &groups).unwrap_or(usize::MAX);
     pages.saturating_mul(page_size()).min(share)
+}
+
+/// The bytes that this process has in memory, or 0 if the system does not say.
+pub fn resident() -> usize {
+    let pages = fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    pages.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * page_size()
 }
 
 /// The least limit of the listed groups and their parents, in either version of cgroups.

@@ -11,7 +11,7 @@ mod cpu;
 pub mod cuda;
 mod device;
 mod error;
-mod host_memory;
+pub mod host_memory;
 mod host_ring;
 mod kernel;
 mod memory;

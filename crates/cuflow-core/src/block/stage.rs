@@ -55,6 +55,8 @@ pub(crate) struct Hints {
     pub driven_by_messages: bool,
     pub most_items: Option<usize>,
     pub buffer_items: usize,
+    /// Output items for each tag that it adds.
+    pub tag_spacing: Option<f64>,
 }
 
 /// One step of a block, which the planner places, connects and may fuse. Most blocks are one stage.
@@ -203,6 +205,14 @@ impl Stage {
     #[must_use]
     pub fn tags_from(mut self, item: u64) -> Self {
         self.tags = TagRule::ByItem { first: item };
+        self
+    }
+
+    /// Says that it adds a tag for about every so many output items. Batches are then kept small
+    /// enough for the tags in flight to stay within their limit.
+    #[must_use]
+    pub fn tag_spacing(mut self, items: f64) -> Self {
+        self.hints.tag_spacing = Some(items);
         self
     }
 

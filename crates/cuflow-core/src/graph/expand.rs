@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::Graph;
 use super::build::{Build, Surroundings, locate};
 use super::files::check_files;
+use super::footprint::Footprint;
 use super::routes::{Route, add_routes};
 use super::tuner::{Built, Outline, Tuner, assign};
 use super::wiring::{Wire, Wiring};
@@ -113,8 +114,11 @@ pub fn expand(
         unreached: Vec::new(),
         sinks: Vec::new(),
     };
+    let mut footprint = Footprint::new();
     for &index in &blueprint.wiring.order {
-        guarded(|| expander.add(index)).map_err(|error| blueprint.locate(index, error))?;
+        let added =
+            footprint.check().map_err(Into::into).and_then(|()| guarded(|| expander.add(index)));
+        added.map_err(|error| blueprint.locate(index, error))?;
     }
     let Expander { built, all, unreached, sinks, .. } = expander;
     let Effects { mut nodes, files, mut caveats, .. } = all;

@@ -3,6 +3,7 @@
 mod build;
 mod expand;
 mod files;
+mod footprint;
 mod ports;
 mod routes;
 mod tuner;

@@ -22,6 +22,8 @@ const CPU_BATCH: f64 = MIB;
 /// A short stream is still cut in this many batches, so that copies and kernels overlap, and its
 /// rings are quick to pin.
 const FEWEST_BATCHES: f64 = 16.0;
+/// Few enough that a ring of the most slots holds less than an edge's limit on tags.
+const BATCH_TAGS: f64 = 16_384.0;
 /// Batches shrink until the rings take no more than this share of the memory.
 const MEMORY_SHARE: f64 = 0.125;
 
@@ -192,7 +194,8 @@ impl Sizer<'_> {
             let inner_bytes = if inputs.is_empty() { flow * inner_item_size as f64 } else { 0.0 };
             quantum = quantum.min(batch_bytes(on_device) / inner_bytes);
             widest = widest.max(inner_bytes);
-            for cap in [stage.hints.most_items, self.options.batch].into_iter().flatten() {
+            let tagged = stage.hints.tag_spacing.map(|items| (items * BATCH_TAGS).ceil() as usize);
+            for cap in [stage.hints.most_items, tagged, self.options.batch].into_iter().flatten() {
                 let items = if inputs.is_empty() { 0.0 } else { flow };
                 let output_items =
                     if stage.outputs.is_empty() { 0.0 } else { flow * stage.rate.ratio() };

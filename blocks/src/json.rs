@@ -54,6 +54,10 @@ pub fn from_json(json: &Json) -> Value {
             .unwrap_or(Value::None),
         Json::String(text) => Value::Text(text.clone()),
         Json::Array(items) => Value::List(items.iter().map(from_json).collect()),
-        Json::Object(entries) => Value::map(entries.iter().map(|(key, x)| (&**key, from_json(x)))),
+        Json::Object(entries) => from_object(entries),
     }
+}
+
+pub fn from_object(entries: &Map<String, Json>) -> Value {
+    Value::map(entries.iter().map(|(key, value)| (&**key, from_json(value))))
 }

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use cuflow_core::BlockType;
 
-pub(crate) use output::{Output, declare_output};
+pub(crate) use output::{Output, declare_output, is_stream};
 
 pub(crate) fn types() -> Vec<BlockType> {
     vec![source::file_source(), source::file_meta_source(), sink::file_sink()]

@@ -1,8 +1,8 @@
-//! An output file that comes to no harm unless the run starts.
+//! An output file that comes to no harm until there is something to put in it.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, IsTerminal, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, IntoRawFd};
+use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -20,15 +20,25 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Tells the planner of an output, and checks, without touching anything, that it has a place.
 pub(crate) fn declare_output(builder: &mut Builder<'_>, path: &Path) -> Result<(), Problem> {
-    if is_standard_stream(path) {
-        // The shell may have redirected it to a file that another block names.
-        builder.writes_file(Path::new("/dev/stdout"));
-        return Ok(());
-    }
-    builder.writes_file(path);
+    builder.writes_file("path", name_on_disk(path));
+    check_place(path)
+}
+
+/// As [`declare_output`], for one that is added to.
+pub(super) fn declare_appended(builder: &mut Builder<'_>, path: &Path) -> Result<(), Problem> {
+    builder.appends_to_file("path", name_on_disk(path));
+    check_place(path)
+}
+
+/// The shell may have redirected standard output to a file that another block names.
+fn name_on_disk(path: &Path) -> &Path {
+    if is_standard_stream(path) { Path::new("/dev/stdout") } else { path }
+}
+
+fn check_place(path: &Path) -> Result<(), Problem> {
     let name = path.display();
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let problem = if path.is_dir() || path.file_name().is_none() {
+    let problem = if name_on_disk(path).is_dir() || path.file_name().is_none() {
         Problem::new(format!("`{name}` does not name a file")).help("add a file name to it")
     } else if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
         let folder = folder.display();
@@ -41,8 +51,17 @@ pub(crate) fn declare_output(builder: &mut Builder<'_>, path: &Path) -> Result<(
 }
 
 /// Whether `path` can be written only from start to end.
-pub(super) fn is_stream(path: &Path) -> bool {
-    is_standard_stream(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+pub(crate) fn is_stream(path: &Path) -> bool {
+    inherited(path).is_some() || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
+/// The standard stream that `path` names. Opening it by name would lose the shell's `>>`.
+fn inherited(path: &Path) -> Option<Box<dyn AsFd>> {
+    match name_on_disk(path).to_str()? {
+        "/dev/stdout" => Some(Box::new(io::stdout())),
+        "/dev/stderr" => Some(Box::new(io::stderr())),
+        _ => None,
+    }
 }
 
 pub(crate) struct Output {
@@ -50,8 +69,18 @@ pub(crate) struct Output {
     /// `None` for a FIFO that has no reader yet, and once closed.
     file: Option<File>,
     is_stream: bool,
-    /// We made the file, and the run has not started.
+    /// We made the file, and remove it unless it is [kept](Self::keep).
     provisional: bool,
+}
+
+/// How a write ended, if it did not fail.
+#[derive(PartialEq)]
+enum Delivery {
+    Whole,
+    /// The reader of a pipe has closed it.
+    Unwanted,
+    /// The reader of a pipe takes nothing, although the run is stopping.
+    Stalled,
 }
 
 impl Output {
@@ -77,18 +106,23 @@ impl Output {
         Ok(Self { path: path.into(), file: Some(file), is_stream: false, provisional: true })
     }
 
-    /// Empties the file. From here on it is kept.
-    pub fn start(&mut self) -> anyhow::Result<()> {
-        self.provisional = false;
-        let emptied = self.seekable().map_or(Ok(()), |file| file.set_len(0));
-        self.explain(emptied)
+    /// Whether writing to it can harm nothing, since it is removed unless it is kept.
+    pub(super) fn is_provisional(&self) -> bool {
+        self.provisional
     }
 
-    /// As [`start`](Self::start), but what the file holds stays, and writing goes on after it.
-    pub(super) fn start_at_end(&mut self) -> anyhow::Result<()> {
+    /// From here on the file stays, however the run ends.
+    pub fn keep(&mut self) {
         self.provisional = false;
-        let sought = self.seekable().map_or(Ok(0), |mut file| file.seek(SeekFrom::End(0)));
-        self.explain(sought).map(drop)
+    }
+
+    pub fn empty(&self) -> anyhow::Result<()> {
+        self.explain(self.seekable().map_or(Ok(()), |file| file.set_len(0)))
+    }
+
+    /// Makes writing go on after what the file holds, and gives how much that is.
+    pub(super) fn seek_to_end(&self) -> anyhow::Result<u64> {
+        self.explain(self.seekable().map_or(Ok(0), |mut file| file.seek(SeekFrom::End(0))))
     }
 
     /// The file, unless it is a stream.
@@ -98,22 +132,48 @@ impl Output {
 
     /// Appends `bytes`, or gives false if they are not wanted: the reader of a pipe has closed
     /// it, or takes nothing although the run is `stopping`.
-    pub fn write(&mut self, mut bytes: &[u8], stopping: &dyn Fn() -> bool) -> anyhow::Result<bool> {
+    pub fn write(&mut self, bytes: &[u8], stopping: &dyn Fn() -> bool) -> anyhow::Result<bool> {
+        let delivery = self.deliver(bytes, stopping)?;
+        if delivery == Delivery::Stalled {
+            let failure = cannot_write(&self.path);
+            tracing::warn!("{failure}: nothing is reading it, so the rest is dropped");
+        }
+        Ok(delivery == Delivery::Whole)
+    }
+
+    /// Makes `bytes` all that it holds, and closes it. Neither a kill nor a full disk leaves half
+    /// of them in place of what it held.
+    pub fn replace(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
+        if !self.is_stream && !(self.provisional && self.file.is_some()) {
+            self.file = None;
+            return self.explain(replace_by_renaming(&self.path, bytes));
+        }
+        if self.deliver(bytes, &|| true)? == Delivery::Stalled {
+            return self.explain(Err(io::Error::other("nothing is reading it")));
+        }
+        self.close()
+    }
+
+    fn deliver(
+        &mut self,
+        mut bytes: &[u8],
+        stopping: &dyn Fn() -> bool,
+    ) -> anyhow::Result<Delivery> {
         let mut progressed = Instant::now();
         while self.file.is_none() || !bytes.is_empty() {
             match self.write_some(bytes) {
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(false),
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                    return Ok(Delivery::Unwanted);
+                }
                 Err(error) => return self.explain(Err(error)),
                 Ok(0) if stopping() && progressed.elapsed() > PATIENCE => {
-                    let failure = cannot_write(&self.path);
-                    tracing::warn!("{failure}: nothing is reading it, so the rest is dropped");
-                    return Ok(false);
+                    return Ok(Delivery::Stalled);
                 }
                 Ok(0) => {}
                 Ok(count) => (bytes, progressed) = (&bytes[count..], Instant::now()),
             }
         }
-        Ok(true)
+        Ok(Delivery::Whole)
     }
 
     /// Writes what there is room for, or else waits a moment and gives 0.
@@ -132,16 +192,8 @@ impl Output {
         }
     }
 
-    /// Closes the file, which is when a network file system reports a failed write.
     pub fn close(&mut self) -> anyhow::Result<()> {
-        let Some(file) = self.file.take() else {
-            return Ok(());
-        };
-        // SAFETY: `into_raw_fd` gives up the descriptor, so it is closed only here.
-        let closed = match unsafe { libc::close(file.into_raw_fd()) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        };
+        let closed = self.file.take().map_or(Ok(()), close);
         self.explain(closed)
     }
 
@@ -162,6 +214,32 @@ impl Drop for Output {
     }
 }
 
+/// A network file system may report a failed write only now, which dropping a file would hide.
+fn close(file: File) -> io::Result<()> {
+    // SAFETY: `into_raw_fd` gives up the descriptor, so it is closed only here.
+    match unsafe { libc::close(file.into_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+fn replace_by_renaming(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path)?;
+    let made = tempfile::NamedTempFile::new_in(path.parent().ok_or(ErrorKind::NotFound)?);
+    let (mut file, name) = match made {
+        // A file may be ours to write although its folder is not.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            let mut file = File::create(path)?;
+            return file.write_all(bytes).and_then(|()| close(file));
+        }
+        made => made?.into_parts(),
+    };
+    file.write_all(bytes)?;
+    file.set_permissions(fs::metadata(&path)?.permissions())?;
+    close(file)?;
+    Ok(name.persist(path)?)
+}
+
 fn cannot_write(path: &Path) -> String {
     if is_standard_stream(path) {
         return "cannot write to standard output".into();
@@ -175,10 +253,11 @@ fn open(path: &Path) -> io::Result<Option<File>> {
     let mut options = OpenOptions::new();
     options.write(true).custom_flags(libc::O_NONBLOCK);
     let is_fifo = |metadata: fs::Metadata| metadata.file_type().is_fifo();
-    let file = if is_standard_stream(path) {
+    let file = if let Some(stream) = inherited(path) {
         // Other processes share the inherited descriptor's mode, so a pipe is opened afresh.
-        let inherited = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let reopened = is_fifo(inherited.metadata()?).then(|| options.open("/proc/self/fd/1"));
+        let inherited = File::from(stream.as_fd().try_clone_to_owned()?);
+        let name = format!("/proc/self/fd/{}", inherited.as_raw_fd());
+        let reopened = is_fifo(inherited.metadata()?).then(|| options.open(name));
         reopened.and_then(Result::ok).unwrap_or(inherited)
     } else {
         match options.create(true).open(path) {

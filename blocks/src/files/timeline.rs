@@ -22,7 +22,7 @@ impl Timeline {
 
     /// Tags come in order.
     pub fn note(&mut self, tag: &Tag) {
-        match (&*tag.key, f64::from_value(&tag.value)) {
+        match (&*tag.key, f64::from_value(&tag.value).filter(|value| value.is_finite())) {
             (Tag::RETUNE, Some(hertz)) => self.retuned = hertz,
             (Tag::CLOCK_JUMP, Some(seconds)) => self.jumped = seconds,
             _ => {}
@@ -30,7 +30,7 @@ impl Timeline {
     }
 
     pub fn frequency(&self) -> Option<f64> {
-        self.centre.map(|centre| centre + self.retuned)
+        self.centre.map(|centre| centre + self.retuned).filter(|hertz| hertz.is_finite())
     }
 
     /// Of an item that is not before the last tag.

@@ -1,9 +1,9 @@
 //! Sinks that write tags and messages as lines of JSON.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Outbox, Param, Stage, Tag, Value};
 use serde_json::json;
 
@@ -58,21 +58,29 @@ struct Lines {
     shown: Shown,
     /// The lines that are yet to be written.
     text: String,
+    /// Whether the file has lost what it held before the run.
+    is_emptied: bool,
 }
 
 impl Lines {
     fn open(path: Option<PathBuf>, shown: Shown) -> Result<Self> {
         let output = path.as_deref().map(Output::open).transpose()?;
-        Ok(Self { output, shown, text: String::new() })
+        Ok(Self { output, shown, text: String::new(), is_emptied: false })
     }
 
     /// Gives false where [`Output::write`] does.
     fn flush(&mut self, stopping: &dyn Fn() -> bool) -> Result<bool> {
         let text = std::mem::take(&mut self.text);
-        match &mut self.output {
-            Some(output) => output.write(text.as_bytes(), stopping),
-            None => Ok(io::stderr().write_all(text.as_bytes()).is_ok()),
+        let Some(output) = &mut self.output else {
+            return match io::stderr().write_all(text.as_bytes()) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+                written => written.map(|()| true).context("cannot write to standard error"),
+            };
+        };
+        if !std::mem::replace(&mut self.is_emptied, true) {
+            output.empty()?;
         }
+        output.write(text.as_bytes(), stopping)
     }
 }
 
@@ -85,8 +93,9 @@ fn describe(Tag { index, length, key, value, .. }: &Tag) -> String {
 }
 
 impl Block for Lines {
-    fn start(&mut self) -> Result<()> {
-        self.output.iter_mut().try_for_each(Output::start)
+    fn begin(&mut self, _: &Outbox) -> Result<()> {
+        self.output.iter_mut().for_each(Output::keep);
+        Ok(())
     }
 
     fn message(&mut self, _: usize, message: Value, _: &Outbox) -> Result<()> {
@@ -99,15 +108,26 @@ impl Block for Lines {
             let is_shown = |tag: &&Tag| key.as_ref().is_none_or(|key| *key == tag.key);
             self.text.extend(batch.tags(0).iter().filter(is_shown).map(describe));
         }
-        match (self.flush(&|| batch.stopping())?, &self.shown) {
+        let is_wanted = self.text.is_empty() || self.flush(&|| batch.stopping())?;
+        match (is_wanted, &self.shown) {
             (false, _) => Ok(batch.end_stream()),
             (true, Shown::Tags { .. }) => batch.discard(),
             (true, Shown::Messages) => Ok(batch.await_message()),
         }
     }
 
+    /// A run that ends well with nothing to show leaves an empty file.
+    fn end(&mut self, _: &Outbox) -> Result<()> {
+        if !self.is_emptied {
+            self.flush(&|| true)?;
+        }
+        Ok(())
+    }
+
     fn finish(&mut self) -> Result<()> {
-        self.flush(&|| true)?;
+        if !self.text.is_empty() {
+            self.flush(&|| true)?;
+        }
         self.output.iter_mut().try_for_each(Output::close)
     }
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, Builder, Done, Live, Stage, Work};
+use cuflow_core::{Batch, Block, Builder, Done, Live, Outbox, Stage, Work};
 
 use super::draw;
 use super::figure::Chart;
 use super::live::{Feed, Screen};
-use crate::files::{Output, declare_output};
+use crate::files::{Output, declare_output, is_stream};
 
 /// One picture, which is written once all its parts have finished.
 pub struct Sheet {
@@ -20,8 +20,11 @@ pub struct Sheet {
 
 #[derive(Default)]
 struct Shared {
-    output: Option<Output>,
+    /// A pipe or a device, which stays open. A file is left alone until there is a picture.
+    stream: Option<Output>,
     parts: Vec<Option<Vec<Chart>>>,
+    /// Whether any part that has finished was reached.
+    has_picture: bool,
 }
 
 /// All that may change during a run.
@@ -59,10 +62,10 @@ impl Sheet {
         let show = builder.is_viewed().then(|| screen.plan(builder, &self.title));
         builder.push(Stage::host(Vec::new(), move |setup| {
             if place == 0 {
-                lock(&shared).output = Some(Output::open(&path)?);
+                lock(&shared).stream = Some(Output::open(&path)?).filter(|_| is_stream(&path));
             }
             let feed = show.map(|show| show(setup));
-            Ok(Part { gathered: start(), take, feed, look, shared, place })
+            Ok(Part { gathered: start(), take, feed, look, path, shared, place, is_reached: false })
         }))
     }
 }
@@ -76,17 +79,17 @@ struct Part<G, T> {
     take: T,
     feed: Option<Feed<G>>,
     look: Live<Look<G>>,
+    path: PathBuf,
     shared: Arc<Mutex<Shared>>,
     place: usize,
+    /// Whether the run got as far as giving it a batch, or the end of its streams.
+    is_reached: bool,
 }
 
 impl<G: Send + 'static, T: FnMut(&mut G, &Work<'_>) + Send> Block for Part<G, T> {
-    fn start(&mut self) -> Result<()> {
-        lock(&self.shared).output.as_mut().map_or(Ok(()), Output::start)
-    }
-
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let work = batch.wait_for_work()?;
+        self.is_reached = true;
         (self.take)(&mut self.gathered, &work);
         if let Some(feed) = &mut self.feed {
             feed.take(&self.gathered, &work);
@@ -94,18 +97,27 @@ impl<G: Send + 'static, T: FnMut(&mut G, &Work<'_>) + Send> Block for Part<G, T>
         work.mark_work_done()
     }
 
+    fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
+        self.is_reached = true;
+        Ok(())
+    }
+
     fn finish(&mut self) -> Result<()> {
         if let Some(feed) = &mut self.feed {
             feed.shoot(&self.gathered);
         }
         let look = self.look.get();
-        let Shared { output, parts } = &mut *lock(&self.shared);
+        let Shared { stream, parts, has_picture } = &mut *lock(&self.shared);
         parts[self.place] = Some((look.describe)(&self.gathered));
-        let Some(mut output) = output.take_if(|_| parts.iter().all(Option::is_some)) else {
+        *has_picture |= self.is_reached;
+        if !*has_picture || parts.iter().any(Option::is_none) {
             return Ok(());
-        };
+        }
         let charts: Vec<Chart> = parts.drain(..).flatten().flatten().collect();
-        output.write(&draw::png(&look.title, &charts)?, &|| true)?;
-        output.close()
+        let picture = draw::png(&look.title, &charts)?;
+        let mut output = stream.take().map_or_else(|| Output::open(&self.path), Ok)?;
+        output.replace(&picture)?;
+        output.keep();
+        Ok(())
     }
 }

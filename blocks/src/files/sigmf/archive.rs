@@ -1,7 +1,7 @@
 //! SigMF archives, read and written in place.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -16,9 +16,13 @@ use crate::files::format::Format;
 use crate::files::framing::Framing;
 use crate::files::recording::{Recording, unreadable};
 
+const UNPACK_IT: &str = "unpack it with `tar -xf`, and name one `.sigmf-meta` file";
 const BLOCK: usize = 512;
 /// The longest stem whose file names fit a tar header.
 const MAX_STEM: usize = 100 - ".sigmf-meta".len();
+
+/// The most that is read to list an archive: the headers of its members, and their long names.
+const MAX_LISTING_BYTES: u64 = 8 << 20;
 
 struct Member {
     path: PathBuf,
@@ -30,11 +34,15 @@ pub(in crate::files) fn describe_archive(
     file: &File,
     size: u64,
 ) -> Result<Recording, Problem> {
-    let members = members(file);
+    let members = members(file).ok_or_else(|| {
+        let cause = format!("its members' headers pass {} MiB", MAX_LISTING_BYTES >> 20);
+        unreadable(path, cause).help(UNPACK_IT)
+    })?;
     let is_metadata = |member: &&Member| {
         // macOS adds a `._` twin of each file that it archives.
         let name = member.path.file_name().unwrap_or_default();
-        member.path.extension() == Some(META.as_ref()) && !name.to_string_lossy().starts_with("._")
+        member.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(META))
+            && !name.to_string_lossy().starts_with("._")
     };
     // As in tar, a later member replaces an earlier one of the same name.
     let mut described: Vec<&Member> = members.iter().rev().filter(is_metadata).collect();
@@ -47,7 +55,7 @@ pub(in crate::files) fn describe_archive(
         }
         ref several => {
             let cause = format!("it holds {} recordings", several.len());
-            return Err(unreadable(path, cause).help("unpack it with `tar -xf`, and name one"));
+            return Err(unreadable(path, cause).help(UNPACK_IT));
         }
     };
     let document = Document::read(path, file, meta.bytes.clone())?;
@@ -56,7 +64,7 @@ pub(in crate::files) fn describe_archive(
         Some(name) => meta.path.with_file_name(name),
         None => usual_path,
     };
-    let data = members.iter().find(|member| member.path == data_path);
+    let data = members.iter().rfind(|member| member.path == data_path);
     let data = data.ok_or_else(|| {
         let cause = format!("it has no `{}`", data_path.display());
         unreadable(path, cause).help(document.missing_data())
@@ -74,11 +82,12 @@ pub(in crate::files) fn describe_archive(
     })
 }
 
-/// The regular files up to the first damage, so that a cut-off archive gives what it has.
-fn members(file: &File) -> Vec<Member> {
-    let mut archive = Archive::new(file);
+/// The regular files up to the first damage, so that a cut-off archive gives what it has. `None`
+/// if they are too many.
+fn members(file: &File) -> Option<Vec<Member>> {
+    let mut archive = Archive::new(Rationed(file.take(MAX_LISTING_BYTES)));
     let entries = archive.entries_with_seek().into_iter().flatten();
-    entries
+    let members = entries
         .map_while(Result::ok)
         .filter(|entry| entry.header().entry_type().is_file())
         .filter_map(|entry| {
@@ -88,7 +97,23 @@ fn members(file: &File) -> Vec<Member> {
                 bytes: start..start.checked_add(entry.size())?,
             })
         })
-        .collect()
+        .collect();
+    (archive.into_inner().0.limit() > 0).then_some(members)
+}
+
+/// A file of which only so much can be read, however much is sought over.
+struct Rationed<'a>(io::Take<&'a File>);
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.0.read(bytes)
+    }
+}
+
+impl Seek for Rationed<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.get_mut().seek(to)
+    }
 }
 
 /// All of an archive but its samples. The metadata comes first, so a killed run still has it.

@@ -1,6 +1,7 @@
 //! SigMF recordings: a pair of files, or a tar archive of the pair.
 
 mod archive;
+mod limits;
 mod notes;
 mod read;
 mod write;

@@ -11,12 +11,12 @@ use cuflow_core::Problem;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::limits::{MOST_EXTENSIONS, Size};
 use super::{Notes, pair_paths};
 use crate::files::format::Format;
 use crate::files::recording::{Metadata, Recording, Storage, open, unreadable};
 use crate::files::sample::SampleFormat;
 
-pub(super) const MAX_METADATA_BYTES: u64 = 64 << 20;
 const MAX_CHANNELS: u64 = 1 << 24;
 
 pub(in crate::files) fn describe_pair(path: &Path) -> Result<Recording, Problem> {
@@ -59,15 +59,15 @@ impl Document {
     pub fn read(path: &Path, file: &File, bytes: Range<u64>) -> Result<Self, Problem> {
         let read = || {
             let size = bytes.end - bytes.start;
-            ensure!(
-                size <= MAX_METADATA_BYTES,
-                "it is larger than {} MiB",
-                MAX_METADATA_BYTES >> 20
-            );
+            Size { bytes: size, ..Size::default() }.check()?;
             let mut text = vec![0; size as usize];
             file.read_exact_at(&mut text, bytes.start)?;
+            Size::of(&text).check()?;
+            let is_wide =
+                matches!(text[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]);
+            ensure!(!is_wide, "it is not UTF-8 text");
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-            Self::parse(path, &serde_json::from_slice(text)?)
+            Self::parse(path, serde_json::from_slice(text)?)
         };
         read().map_err(|error| {
             unreadable(path, format_args!("bad SigMF metadata: {error:#}"))
@@ -75,9 +75,9 @@ impl Document {
         })
     }
 
-    fn parse(path: &Path, root: &Value) -> anyhow::Result<Self> {
+    fn parse(path: &Path, root: Value) -> anyhow::Result<Self> {
         let global = &root["global"];
-        let captures = get(root, "captures", "a list", Value::as_array)?.map_or(&[][..], |c| c);
+        let captures = get(&root, "captures", "a list", Value::as_array)?.map_or(&[][..], |c| c);
         let channels = count(global, "core:num_channels")?.unwrap_or(1);
         ensure!(
             (1..=MAX_CHANNELS).contains(&channels),
@@ -103,7 +103,7 @@ impl Document {
             Some(capture) => get(capture, "core:frequency", "a number", Value::as_f64)?,
             None => None,
         };
-        warn_of_required_extensions(path, global);
+        check_extensions(path, global)?;
         Ok(Self {
             metadata: Metadata {
                 sample: parse_datatype(path, global)?,
@@ -112,11 +112,11 @@ impl Document {
                 frequency,
                 start,
             },
-            notes: Notes::parse(root, offset)?,
             dataset: dataset.map(String::from),
             metadata_only: global["core:metadata_only"] == true,
             headers,
             trailing_bytes: count(global, "core:trailing_bytes")?.unwrap_or(0),
+            notes: Notes::parse(root, offset)?,
         })
     }
 
@@ -214,12 +214,12 @@ fn start_time(path: &Path, capture: &Value, sample: u64, rate: Option<f64>) -> O
     time.checked_sub(lead).ok()?.try_into().ok()
 }
 
-fn warn_of_required_extensions(path: &Path, global: &Value) {
-    let path = path.display();
-    for extension in global["core:extensions"].as_array().into_iter().flatten() {
-        if extension["optional"] == false {
-            let name = &extension["name"];
-            tracing::warn!("`{path}` requires the SigMF extension {name}, which is ignored");
-        }
+fn check_extensions(path: &Path, global: &Value) -> anyhow::Result<()> {
+    let extensions = global["core:extensions"].as_array().map_or(&[][..], |all| all);
+    ensure!(extensions.len() <= MOST_EXTENSIONS, "it has more than {MOST_EXTENSIONS} extensions");
+    for extension in extensions.iter().filter(|extension| extension["optional"] == false) {
+        let (path, name) = (path.display(), &extension["name"]);
+        tracing::warn!("`{path}` requires the SigMF extension {name}, which is ignored");
     }
+    Ok(())
 }

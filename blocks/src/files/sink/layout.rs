@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cuflow_core::{Builder, Problem, Setup, Signal};
+use cuflow_core::{Builder, Problem, Setup, Signal, Tally};
 
+use super::body::Body;
 use super::choice;
 use super::clipping::ClipCounter;
 use super::sidecar::Sidecar;
@@ -35,6 +36,14 @@ pub(super) struct Draft {
     framing: Option<Box<dyn Framing>>,
     ledger: Option<Ledger>,
     codec: Codec,
+    item_size: u64,
+}
+
+/// What a sink counts, over all its files.
+#[derive(Clone)]
+pub(super) struct Counts {
+    clipped: Option<ClipCounter>,
+    unrecorded_tags: Option<Tally>,
 }
 
 impl Layout {
@@ -65,10 +74,14 @@ impl Layout {
         Ok(Self { format, signal, sample: Some(choice::sample_format(format, scalar, own)?) })
     }
 
+    /// Stored bytes in one element of an item.
+    pub fn sample_size(&self) -> u64 {
+        self.sample.map_or(self.signal.dtype.size(), SampleFormat::size) as u64
+    }
+
     /// Stored bytes in one item.
     pub fn item_size(&self) -> u64 {
-        let element = self.sample.map_or(self.signal.dtype.size(), SampleFormat::size);
-        (self.signal.item_len() * element) as u64
+        self.signal.item_len() as u64 * self.sample_size()
     }
 
     pub fn is_sigmf(&self) -> bool {
@@ -89,8 +102,11 @@ impl Layout {
         sample.push_quantiser(builder)
     }
 
-    pub fn clip_counter(&self, setup: &Setup<'_>) -> Option<ClipCounter> {
-        self.quantised().map(|sample| ClipCounter::new(sample, setup))
+    pub fn counts(&self, setup: &Setup<'_>) -> Counts {
+        Counts {
+            clipped: self.quantised().map(|sample| ClipCounter::new(sample, setup)),
+            unrecorded_tags: self.is_sigmf().then(|| setup.loss("unrecorded tags")),
+        }
     }
 
     fn metadata(&self) -> Option<Metadata> {
@@ -130,7 +146,7 @@ impl Layout {
             _ => (None, path.into()),
         };
         let codec = self.sample.map_or(Codec::Verbatim, Codec::new);
-        Ok(Draft { data_path, meta_path, framing, ledger, codec })
+        Ok(Draft { data_path, meta_path, framing, ledger, codec, item_size: self.item_size() })
     }
 }
 
@@ -139,10 +155,11 @@ impl Draft {
         self.meta_path.as_deref().into_iter().chain([&*self.data_path])
     }
 
-    pub fn open(self, may_exist: bool, clipped: Option<ClipCounter>) -> Result<Writer> {
+    pub fn open(self, may_exist: bool, counts: Counts) -> Result<Writer> {
         let open = |path: &Path| if may_exist { Output::open(path) } else { Output::create(path) };
-        let writer = Writer::new(open(&self.data_path)?, self.framing, self.codec, clipped);
-        let sidecar = self.meta_path.map(|path| open(&path).map(|file| Sidecar::new(path, file)));
-        Ok(writer.with_metadata(self.ledger, sidecar.transpose()?))
+        let output = open(&self.data_path)?;
+        let body = Body::new(output, self.framing, self.codec, self.item_size, counts.clipped);
+        let sidecar = self.meta_path.as_deref().map(open).transpose()?.map(Sidecar::new);
+        Ok(Writer::new(body, self.ledger.zip(counts.unrecorded_tags), sidecar))
     }
 }

@@ -1,5 +1,6 @@
 //! The `file_sink` block.
 
+mod body;
 mod choice;
 mod clipping;
 mod layout;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Stage};
 
-use super::output::{declare_output, is_stream};
+use super::output::{declare_appended, declare_output, is_stream};
 use super::stamp::{PLACEHOLDER, Pattern};
 use layout::Layout;
 
@@ -86,7 +87,11 @@ fn build_one_file(builder: &mut Builder<'_>, path: &Path, layout: Layout) -> Res
         builder.get::<Option<bool>>("overwrite")?.unwrap_or(true) || appends || is_stream(path);
     let draft = layout.draft(path, None)?;
     for path in draft.paths() {
-        declare_output(builder, path)?;
+        if appends {
+            declare_appended(builder, path)?;
+        } else {
+            declare_output(builder, path)?;
+        }
         // A later build would find the run's own file.
         if !may_exist && !builder.is_update() && path.symlink_metadata().is_ok() {
             return Err(Problem::new(format!("`{}` already exists", path.display()))
@@ -95,10 +100,26 @@ fn build_one_file(builder: &mut Builder<'_>, path: &Path, layout: Layout) -> Res
                 .into());
         }
     }
+    if appends && !builder.is_update() && !is_stream(path) {
+        refuse_broken_end(path, layout.sample_size())?;
+    }
     layout.push_quantiser(builder)?;
     builder.push(Stage::host(Vec::new(), move |setup| {
-        let mut writer = draft.open(may_exist, layout.clip_counter(setup))?;
+        let mut writer = draft.open(may_exist, layout.counts(setup))?;
         writer.appends = appends;
         Ok(writer)
     }))
+}
+
+/// Samples that followed part of one would all be misread.
+fn refuse_broken_end(path: &Path, sample_size: u64) -> Result<(), Problem> {
+    match path.metadata().map_or(0, |file| file.len() % sample_size) {
+        0 => Ok(()),
+        extra => {
+            let name = path.display();
+            Err(Problem::new(format!("`{name}` has {extra} bytes after its last whole sample"))
+                .help(format!("check its format, or cut them off with `truncate -s -{extra}`"))
+                .param("append"))
+        }
+    }
 }

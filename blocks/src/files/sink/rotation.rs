@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use cuflow_core::{Batch, Block, Builder, Done, Outbox, Problem, Stage, Tag};
 use jiff::Timestamp;
 
-use super::clipping::ClipCounter;
-use super::layout::Layout;
+use super::layout::{Counts, Layout};
 use super::writer::Writer;
 use crate::files::format::Format;
 use crate::files::output::declare_output;
@@ -42,7 +41,7 @@ pub(super) fn build(
         tempfile::tempfile_in(folder)
             .with_context(|| format!("cannot write in `{}`", folder.display()))?;
         Ok(Rotor {
-            clipped: layout.clip_counter(setup),
+            counts: layout.counts(setup),
             pattern,
             layout,
             timeline,
@@ -98,7 +97,7 @@ struct Rotor {
     pattern: Pattern,
     layout: Layout,
     timeline: Timeline,
-    clipped: Option<ClipCounter>,
+    counts: Counts,
     /// Stream bytes in one item.
     item_size: usize,
     part_items: f64,
@@ -137,8 +136,7 @@ impl Rotor {
         }
         let ledger = self.part.as_ref().and_then(Writer::following_ledger);
         let draft = layout.draft(&self.pattern.path(&stamp), ledger)?;
-        let mut part = draft.open(false, self.clipped.clone())?;
-        part.start()?;
+        let part = draft.open(false, self.counts.clone())?;
         self.parts += 1;
         // From the count of parts, so that a duration that is not whole items does not drift.
         self.part_end = ((self.parts as f64 * self.part_items).round() as u64).max(first + 1);
@@ -167,7 +165,7 @@ impl Block for Rotor {
             (own_stream, stream) = stream.split_at(items as usize * self.item_size);
             (own_tags, tags) = split_tags(tags, next);
             own_tags.iter().for_each(|tag| self.timeline.note(tag));
-            part.take(own_stream, items, own_tags, &|| work.stopping())?;
+            part.take(own_stream, own_tags, &|| work.stopping())?;
             if next == self.part_end {
                 part.finish()?;
             }
@@ -178,7 +176,8 @@ impl Block for Rotor {
     /// An empty stream leaves an empty recording, as it does in a single file.
     fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
         if self.part.is_none() {
-            self.part = Some(self.open_part(0)?);
+            let part = self.open_part(0)?;
+            self.part.insert(part).take(&[], &[], &|| true)?;
         }
         Ok(())
     }

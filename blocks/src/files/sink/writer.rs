@@ -1,190 +1,131 @@
-//! Writes samples inside a format's framing, leaving a whole file after every batch.
+//! Writes one recording: its samples, and for SigMF what the tags say of them.
 
-use std::os::unix::fs::FileExt;
+use std::iter::once;
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, Done, Tag};
+use cuflow_core::{Batch, Block, Done, Outbox, Tag, Tally};
 
-use super::clipping::ClipCounter;
+use super::body::Body;
 use super::sidecar::Sidecar;
-use crate::files::codec::Codec;
-use crate::files::framing::{Framing, MAX_PADDING};
 use crate::files::output::Output;
 use crate::files::sigmf::Ledger;
 
-/// Stream bytes converted at a time.
-const CONVERTED_BYTES: usize = 256 << 10;
-
 pub(super) struct Writer {
-    output: Output,
-    /// For SigMF. An archive has no sidecar.
-    ledger: Option<Ledger>,
+    body: Body,
+    /// For SigMF, with the count of the tags that it has no room for.
+    ledger: Option<(Ledger, Tally)>,
+    /// For a SigMF pair.
     sidecar: Option<Sidecar>,
     /// Whether the ledger has tags that the files lack.
     is_behind: bool,
-    items: u64,
-    framing: Option<Box<dyn Framing>>,
-    codec: Codec,
-    clipped: Option<ClipCounter>,
-    converted: Vec<u8>,
-    data_bytes: u64,
-    has_header: bool,
+    is_prepared: bool,
     pub appends: bool,
 }
 
 impl Writer {
-    pub fn new(
-        output: Output,
-        framing: Option<Box<dyn Framing>>,
-        codec: Codec,
-        clipped: Option<ClipCounter>,
-    ) -> Self {
-        let scratch = match codec {
-            Codec::Verbatim => 0,
-            _ => codec.stored_len(CONVERTED_BYTES),
-        };
-        Self {
-            output,
-            ledger: None,
-            sidecar: None,
-            is_behind: false,
-            items: 0,
-            framing,
-            codec,
-            clipped,
-            converted: vec![0; scratch],
-            data_bytes: 0,
-            has_header: false,
-            appends: false,
-        }
-    }
-
-    pub fn with_metadata(self, ledger: Option<Ledger>, sidecar: Option<Sidecar>) -> Self {
+    pub fn new(body: Body, ledger: Option<(Ledger, Tally)>, sidecar: Option<Sidecar>) -> Self {
         // An annotation from the part before has no length until there are samples.
-        let is_behind = ledger.as_ref().is_some_and(|ledger| ledger.end() > 0);
-        Self { ledger, sidecar, is_behind, ..self }
+        let is_behind = ledger.as_ref().is_some_and(|(ledger, _)| ledger.end() > 0);
+        Self { body, ledger, sidecar, is_behind, is_prepared: false, appends: false }
     }
 
     /// For a file that goes on where this one ends.
     pub fn following_ledger(&self) -> Option<Ledger> {
-        self.ledger.as_ref().map(|ledger| ledger.following(self.items))
+        self.ledger.as_ref().map(|(ledger, _)| ledger.following(self.body.items()))
     }
 
-    /// Writes so many items and notes their tags. Gives false where [`Output::write`] does.
+    fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+        once(&mut self.body.output).chain(self.sidecar.as_mut().map(|sidecar| &mut sidecar.output))
+    }
+
+    /// Replaces what the files held with their headers. Gives false where [`Output::write`] does.
+    fn prepare(&mut self, stopping: &dyn Fn() -> bool) -> Result<bool> {
+        if std::mem::replace(&mut self.is_prepared, true) {
+            return Ok(true);
+        }
+        if self.appends {
+            return self.body.start_at_end().map(|()| true);
+        }
+        let is_wanted = self.body.start_afresh(stopping)?;
+        if let (Some(sidecar), Some((ledger, _))) = (&mut self.sidecar, &self.ledger) {
+            sidecar.write(|| ledger.text(0))?;
+        }
+        Ok(is_wanted)
+    }
+
+    /// Writes whole items and notes their tags. Gives false where [`Output::write`] does.
     pub fn take(
         &mut self,
         stream: &[u8],
-        items: u64,
         tags: &[Tag],
         stopping: &dyn Fn() -> bool,
     ) -> Result<bool> {
-        let is_wanted = self.write(stream, stopping)?;
-        self.items += items;
-        if let Some(ledger) = self.ledger.as_mut().filter(|_| !tags.is_empty()) {
-            tags.iter().for_each(|tag| ledger.note(tag));
-            self.is_behind = true;
+        if !self.prepare(stopping)? {
+            return Ok(false);
         }
+        self.outputs().for_each(Output::keep);
+        // The tags are noted even if the write fails, since some of their items may have fitted.
+        let is_wanted = self.body.write(stream, stopping);
+        if let Some((ledger, unrecorded)) = self.ledger.as_mut().filter(|_| !tags.is_empty()) {
+            self.is_behind = true;
+            unrecorded.add(tags.iter().filter(|tag| !ledger.note(tag)).count() as u64)?;
+        }
+        let is_wanted = is_wanted?;
         if self.is_behind && self.sidecar.as_ref().is_some_and(Sidecar::is_due) {
             self.restate_metadata()?;
-            // A run that reached past the samples so far was cut short.
-            self.is_behind = self.ledger.as_ref().is_some_and(|ledger| ledger.end() > self.items);
         }
         Ok(is_wanted)
     }
 
     fn restate_metadata(&mut self) -> Result<()> {
-        let (Some(ledger), true) = (&self.ledger, std::mem::take(&mut self.is_behind)) else {
+        let Some((ledger, _)) = self.ledger.as_ref().filter(|_| self.is_behind) else {
             return Ok(());
         };
-        let text = || ledger.text(self.items);
-        match (&mut self.sidecar, &mut self.framing, self.output.seekable()) {
-            (Some(sidecar), ..) => sidecar.rewrite(text),
-            (None, Some(framing), Some(file)) => {
-                self.output.explain(framing.restate(file, self.data_bytes, &text()))
-            }
-            _ => Ok(()),
+        let items = self.body.items();
+        match &mut self.sidecar {
+            Some(sidecar) => sidecar.write(|| ledger.text(items))?,
+            None => self.body.restate(&ledger.text(items))?,
         }
-    }
-
-    /// Gives false where [`Output::write`] does.
-    fn write(&mut self, stream: &[u8], stopping: &dyn Fn() -> bool) -> Result<bool> {
-        if !self.has_header {
-            self.has_header = true;
-            let header = self.framing.as_mut().map(|framing| framing.header(None));
-            if !self.output.write(header.unwrap_or_default(), stopping)? {
-                return Ok(false);
-            }
-        }
-        if !self.write_samples(stream, stopping)? {
-            return Ok(false);
-        }
-        self.data_bytes += self.codec.stored_len(stream.len()) as u64;
-        self.update_framing()?;
-        Ok(true)
-    }
-
-    fn write_samples(&mut self, stream: &[u8], stopping: &dyn Fn() -> bool) -> Result<bool> {
-        let count = |stored: &[u8]| self.clipped.iter().try_for_each(|clipped| clipped.add(stored));
-        if let Codec::Verbatim = self.codec {
-            count(stream)?;
-            return self.output.write(stream, stopping);
-        }
-        for part in stream.chunks(CONVERTED_BYTES) {
-            let stored = &mut self.converted[..self.codec.stored_len(part.len())];
-            self.codec.encode(part, stored);
-            count(stored)?;
-            if !self.output.write(stored, stopping)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// The header goes last, so that it never claims more than the file holds. Neither write
-    /// moves the file's position, so the next samples replace the padding.
-    fn update_framing(&mut self) -> Result<()> {
-        let (Some(framing), Some(file)) = (&mut self.framing, self.output.seekable()) else {
-            return Ok(());
-        };
-        let padding = &[0; MAX_PADDING][..framing.padding(self.data_bytes)];
-        let header = framing.header(Some(self.data_bytes));
-        let written = file
-            .write_all_at(padding, header.len() as u64 + self.data_bytes)
-            .and_then(|()| file.write_all_at(header, 0));
-        self.output.explain(written)
+        // A run that reaches past the samples so far was cut short.
+        self.is_behind = ledger.end() > items;
+        Ok(())
     }
 }
 
 impl Block for Writer {
+    /// A file that was there before waits for the first batch, since the run may yet fail.
     fn start(&mut self) -> Result<()> {
-        if self.appends {
-            self.output.start_at_end()?
-        } else {
-            self.output.start()?
+        if self.outputs().all(|output| output.is_provisional()) {
+            self.prepare(&|| true)?;
         }
-        if let (Some(sidecar), Some(ledger)) = (&mut self.sidecar, &self.ledger) {
-            sidecar.start(&ledger.text(0))?;
-        }
-        // A pipe may have no reader yet, so its header waits for the first batch.
-        if self.output.seekable().is_some() {
-            self.write(&[], &|| true)?;
+        Ok(())
+    }
+
+    fn begin(&mut self, _: &Outbox) -> Result<()> {
+        if self.is_prepared {
+            self.outputs().for_each(Output::keep);
         }
         Ok(())
     }
 
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let mut work = batch.wait_for_work()?;
-        if !self.take(work.input(0), work.items() as u64, work.tags(0), &|| work.stopping())? {
+        if !self.take(work.input(0), work.tags(0), &|| work.stopping())? {
             work.end_stream();
         }
         work.mark_work_done()
     }
 
-    fn finish(&mut self) -> Result<()> {
-        if !self.has_header {
-            self.write(&[], &|| true)?;
+    fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
+        if !self.is_prepared {
+            self.take(&[], &[], &|| true)?;
         }
-        self.restate_metadata()?;
-        self.output.close()
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let restated = self.restate_metadata();
+        self.is_behind = false;
+        restated.and(self.body.output.close())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::interface::read;
-use super::{Body, Conditions, Interface, Place, Pointwise, Stage, TagRule};
+use super::{Body, Conditions, FileUse, Interface, Place, Pointwise, Stage, TagRule};
 use crate::cuda_buffer::Cut;
 use crate::live::{Cell, Live, Recall, Shared};
 use crate::plan::{Link, Node, Port};
@@ -14,18 +14,6 @@ use crate::value::{FromValue, Value};
 
 /// The most bytes in one item.
 const LARGEST_ITEM: usize = 1 << 30;
-
-/// A file that a block reads or writes.
-#[doc(hidden)]
-pub struct FileUse {
-    pub block: String,
-    pub path: PathBuf,
-    pub writes: bool,
-    /// The block's parameter `path`, which may stand for several files.
-    pub named: Option<PathBuf>,
-    /// The block's parameter `append`.
-    pub appends: bool,
-}
 
 /// What a build leaves besides its outputs.
 #[derive(Default)]
@@ -277,22 +265,6 @@ impl Builder<'_> {
         change(&mut changed);
         (signal.rate, signal.frequency) = (changed.rate, changed.frequency);
         signal.start = changed.start;
-    }
-
-    /// Declares a file that the block reads, so that no sink may overwrite it.
-    pub fn reads_file(&mut self, path: &Path) {
-        self.uses_file(path, false);
-    }
-
-    /// Declares a file that the block writes, so that no other block may use it.
-    pub fn writes_file(&mut self, path: &Path) {
-        self.uses_file(path, true);
-    }
-
-    fn uses_file(&mut self, path: &Path, writes: bool) {
-        let (block, path) = (self.block.into(), path.into());
-        let (named, appends) = (self.get("path").ok(), self.get("append").unwrap_or(false));
-        self.effects.files.push(FileUse { block, path, writes, named, appends });
     }
 
     fn viewed(&mut self) -> &mut Link {

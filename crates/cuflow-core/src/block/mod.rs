@@ -14,10 +14,11 @@ mod template;
 mod valve;
 mod work;
 
-pub use builder::{Builder, FileUse};
+pub use builder::Builder;
 pub use code::{KernelCode, KernelFile};
 pub use interface::{Inquiry, Interface};
 pub use pointwise::{Pointwise, Scalar, Tile};
+pub use preflight::FileUse;
 pub use rate::Rate;
 pub use registry::{BlockType, Registry};
 pub use setup::Setup;

@@ -1,5 +1,7 @@
 //! What a block can find out, and admit, before any of it runs.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use cuflow_device::cuda::{CudaLibrary, OLDEST_ARCH, cubin};
 
@@ -16,7 +18,42 @@ pub(crate) struct Conditions {
     pub viewed: bool,
 }
 
+/// A file that a block reads or writes.
+#[doc(hidden)]
+pub struct FileUse {
+    pub block: String,
+    pub path: PathBuf,
+    pub writes: bool,
+    /// The parameter that names an output.
+    pub param: Option<&'static str>,
+    /// That parameter's value, which may stand for several files.
+    pub named: Option<PathBuf>,
+    pub appends: bool,
+}
+
 impl Builder<'_> {
+    /// Declares a file that the block reads, so that no sink may overwrite it.
+    pub fn reads_file(&mut self, path: &Path) {
+        self.uses_file(path, None, false);
+    }
+
+    /// Declares a file that the block writes, so that no other block may use it. `param` is the
+    /// parameter that chose it.
+    pub fn writes_file(&mut self, param: &'static str, path: &Path) {
+        self.uses_file(path, Some(param), false);
+    }
+
+    /// As [`writes_file`](Self::writes_file), for a file that a second run would add to.
+    pub fn appends_to_file(&mut self, param: &'static str, path: &Path) {
+        self.uses_file(path, Some(param), true);
+    }
+
+    fn uses_file(&mut self, path: &Path, param: Option<&'static str>, appends: bool) {
+        let (block, path, writes) = (self.block.into(), path.into(), param.is_some());
+        let named = param.and_then(|param| self.get(param).ok());
+        self.effects.files.push(FileUse { block, path, writes, param, named, appends });
+    }
+
     /// Whether the plan is only to be looked at, in which case the block must run no code that a
     /// flowgraph file names.
     pub fn inspecting(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Refuses blocks that would spoil each other's files or pipes.
 
+use std::iter::successors;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -13,9 +14,13 @@ enum Identity {
     Named(PathBuf),
 }
 
-pub fn check_files(files: &[FileUse]) -> Result<(), GraphError> {
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// `flowgraphs` are the files that the graph itself was read from.
+pub fn check_files(files: &[FileUse], flowgraphs: &[PathBuf]) -> Result<(), GraphError> {
     let refuse = |file: &FileUse, message: String, help: &str| {
-        let site = Site::Param(file.block.clone(), "path".into());
+        let site = Site::Param(file.block.clone(), file.param.unwrap_or("path").into());
         Err(GraphError::new(site, message, help))
     };
     if let Some((file, other)) = clash(files, stream_identity, |a, b| a.writes == b.writes) {
@@ -34,6 +39,13 @@ pub fn check_files(files: &[FileUse]) -> Result<(), GraphError> {
                 "keep one of them, and connect it to every block that wants its samples",
             ),
         };
+    }
+    let flowgraphs: Vec<_> = flowgraphs.iter().filter_map(|path| file_identity(path)).collect();
+    let is_flowgraph = |path| file_identity(path).is_some_and(|file| flowgraphs.contains(&file));
+    if let Some(writer) = files.iter().find(|file| file.writes && is_flowgraph(&file.path)) {
+        let (name, path) = (&writer.block, writer.path.display());
+        let message = format!("block `{name}` would overwrite the flowgraph file {path}");
+        return refuse(writer, message, "give it a path of its own");
     }
     let Some((writer, other)) = clash(files, file_identity, |file, _| file.writes) else {
         return Ok(());
@@ -72,7 +84,9 @@ fn file_identity(path: &Path) -> Option<Identity> {
         let (device, inode) = (file.dev(), file.ino());
         return file.is_file().then_some(Identity::Existing { device, inode });
     }
-    let path = std::path::absolute(path).ok()?;
+    // Writing to a link to nothing makes its target.
+    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let path = successors(std::path::absolute(path).ok(), target).take(MOST_LINKS).last()?;
     Some(Identity::Named(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
 }
 

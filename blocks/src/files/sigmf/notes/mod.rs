@@ -5,17 +5,17 @@ mod join;
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use cuflow_core::{Tag, Value};
 use jiff::Timestamp;
 use serde_json::{Map, Value as Json};
 
-use super::read::{count, get};
+use super::read::count;
 use super::{
     ANNOTATION, CAPTURE, DATETIME, EXTENSIONS, FREQUENCY, GLOBAL_INDEX, PLACE, SAMPLE_COUNT,
     SAMPLE_RATE, SAMPLE_START,
 };
-use crate::json::from_json;
+use crate::json::{from_json, from_object};
 
 /// Times are stored to the nanosecond, so a smaller step, in seconds, may be only rounding.
 const LEAST_JUMP: f64 = 4e-9;
@@ -39,14 +39,41 @@ pub(in crate::files) struct Notes {
     gaps: Vec<Range<u64>>,
 }
 
-fn parse_note(entry: &Json, first_sample: u64) -> Result<Note> {
-    let mut fields = entry.as_object().context("each entry of a list must be an object")?.clone();
+fn parse_note(entry: Json, first_sample: u64) -> Result<Note> {
+    let sample = count(&entry, SAMPLE_START)?.unwrap_or(0).saturating_sub(first_sample);
+    let length = count(&entry, SAMPLE_COUNT)?.unwrap_or(0);
+    let Json::Object(mut fields) = entry else {
+        bail!("each entry of a list must be an object");
+    };
     fields.retain(|key, _| !PLACE.contains(&&**key));
-    Ok(Note {
-        sample: count(entry, SAMPLE_START)?.unwrap_or(0).saturating_sub(first_sample),
-        length: count(entry, SAMPLE_COUNT)?.unwrap_or(0),
-        fields,
-    })
+    Ok(Note { sample, length, fields })
+}
+
+/// The samples matter more than what is said of them, so one that is bad is only left out.
+fn parse_annotations(list: Json, first_sample: u64) -> Vec<Note> {
+    let entries = match list {
+        Json::Array(entries) => entries,
+        Json::Null => Vec::new(),
+        _ => {
+            tracing::warn!("ignoring the SigMF annotations, which must be a list");
+            Vec::new()
+        }
+    };
+    let (mut notes, given, mut first_error) = (Vec::new(), entries.len(), None);
+    for entry in entries {
+        // An error is slow to make, and only objects are few enough to make one for each.
+        if first_error.is_some() && !entry.is_object() {
+            continue;
+        }
+        match parse_note(entry, first_sample) {
+            Ok(note) => notes.push(note),
+            Err(error) => _ = first_error.get_or_insert(error),
+        }
+    }
+    if let Some(error) = first_error {
+        tracing::warn!("ignoring {} of {given} SigMF annotations: {error}", given - notes.len());
+    }
+    notes
 }
 
 impl Note {
@@ -58,8 +85,8 @@ impl Note {
         self.fields.get(DATETIME)?.as_str()?.parse().ok()
     }
 
-    fn tag(&self, key: &str, first: u64) -> Tag {
-        Tag::new(self.sample - first, key, from_json(&self.fields.clone().into()))
+    fn tag(&self, index: u64, key: &str) -> Tag {
+        Tag::new(index, key, from_object(&self.fields))
     }
 
     /// The same capture, from a later sample on.
@@ -82,19 +109,15 @@ impl Note {
 
 impl Notes {
     /// `first_sample` is the index that the metadata gives to the dataset's first sample.
-    pub fn parse(root: &Json, first_sample: u64) -> Result<Self> {
-        let list = |key: &str| -> Result<Vec<Note>> {
-            let entries = get(root, key, "a list", Json::as_array)?.into_iter().flatten();
-            let notes = entries.map(|entry| parse_note(entry, first_sample));
-            notes.collect::<Result<_>>().with_context(|| format!("in `{key}`"))
-        };
+    pub fn parse(mut root: Json, first_sample: u64) -> Result<Self> {
         let extensions = root["global"]["core:extensions"].as_array().cloned().unwrap_or_default();
-        // The samples matter more than what is said of them.
-        let annotations = list("annotations").unwrap_or_else(|error| {
-            tracing::warn!("ignoring the SigMF annotations: {error:#}");
-            Vec::new()
-        });
-        Ok(Self { captures: list("captures")?, annotations, extensions, gaps: Vec::new() })
+        let mut take = |key| root.get_mut(key).map(Json::take).unwrap_or_default();
+        let annotations = parse_annotations(take("annotations"), first_sample);
+        let captures =
+            if let Json::Array(entries) = take("captures") { entries } else { Vec::new() };
+        let captures = captures.into_iter().map(|entry| parse_note(entry, first_sample));
+        let captures = captures.collect::<Result<_>>().context("in `captures`")?;
+        Ok(Self { captures, annotations, extensions, gaps: Vec::new() })
     }
 
     /// Which capture holds this sample.
@@ -158,13 +181,14 @@ impl Notes {
             if capture.fields.contains_key(GLOBAL_INDEX) {
                 capture.fields.insert(SAMPLE_RATE.into(), rate.into());
             }
-            tags.push(capture.tag(CAPTURE, first));
+            tags.push(capture.tag(index, CAPTURE));
         }
         for note in &self.annotations {
             let (start, end) = (note.sample.max(first), note.sample.saturating_add(note.length));
             if start < samples.end && (note.sample >= first || end > first) {
-                let clipped = Note { sample: start, ..note.clone() };
-                tags.push(clipped.tag(ANNOTATION, first).covering(end.min(samples.end) - start));
+                tags.push(
+                    note.tag(start - first, ANNOTATION).covering(end.min(samples.end) - start),
+                );
             }
         }
         for gap in &self.gaps {

@@ -65,7 +65,7 @@ impl Format {
 /// Refuses a name that promises compression, which would otherwise pass for raw samples.
 pub(super) fn refuse_compressed(path: &Path) -> Result<(), Problem> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let compressed = ["gz", "xz", "bz2", "zst", "zip", "flac", "mp3", "ogg"];
+    let compressed = ["gz", "xz", "bz2", "zst", "zip", "7z", "tgz", "ziq", "flac", "mp3", "ogg"];
     if compressed.iter().any(|known| extension == *known) {
         let message = format!("`{}` names a compressed file", path.display());
         return Err(Problem::new(message)

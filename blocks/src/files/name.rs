@@ -20,6 +20,8 @@ pub(super) struct NameHints {
     pub start: Option<SystemTime>,
     /// The name holds a figure that could be either the rate or the frequency.
     pub ambiguous: bool,
+    /// It is a receiver's name for what it has demodulated, so two channels are not I and Q.
+    pub is_audio: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,26 +44,27 @@ impl NameHints {
                 ..other
             };
         }
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let words: Vec<&str> = stem.split(['_', '-', ' ']).collect();
-        Self::from_gqrx(&words).unwrap_or_else(|| Self::from_figures(&words))
+        let words = words(&name);
+        let hints = match Self::from_gqrx(&words) {
+            Some(hints) => hints,
+            None if has_broken_rate(&name) => Self { ambiguous: true, ..Self::default() },
+            None => Self::from_figures(&words),
+        };
+        Self { is_audio: is_audio(&words), ..hints }
     }
 
-    /// `gqrx_DATE_TIME_FREQUENCY_RATE_fc`, in UTC.
+    /// `gqrx_DATE_TIME_FREQUENCY_RATE_fc`, in UTC. People replace the first word.
     fn from_gqrx(words: &[&str]) -> Option<Self> {
-        let first = words.iter().position(|w| w.eq_ignore_ascii_case("gqrx"))?;
-        let [date, time, frequency, rate, kind, ..] = words[first + 1..] else {
-            return None;
-        };
-        if !kind.eq_ignore_ascii_case("fc") {
-            return None;
-        }
-        Some(Self {
-            format: Some(SampleFormat::new(Scalar::F32, true)),
-            rate: Some(rate.parse::<u64>().ok().filter(|rate| *rate > 0)? as f64),
-            frequency: Some(frequency.parse::<u64>().ok()? as f64),
-            start: utc(date, time),
-            ambiguous: false,
+        words.windows(5).find_map(|words| {
+            let [date, time, frequency, rate, kind] = words else { return None };
+            let is_timed = is_digits(date, 8) && is_digits(time, 6);
+            (is_timed && kind.eq_ignore_ascii_case("fc")).then_some(Self {
+                format: Some(SampleFormat::new(Scalar::F32, true)),
+                rate: Some(rate.parse::<u64>().ok().filter(|rate| *rate > 0)? as f64),
+                frequency: Some(frequency.parse::<u64>().ok()? as f64),
+                start: utc(date, time),
+                ..Self::default()
+            })
         })
     }
 
@@ -82,13 +85,63 @@ impl NameHints {
         // A time with no `Z` is local to a place that we do not know.
         let stamp = |pair: &[&str]| utc(pair[0], pair[1].strip_suffix(['Z', 'z'])?);
         Self {
-            format: None,
             rate,
             frequency,
             start: words.windows(2).find_map(stamp),
             ambiguous: frequency.is_none() && rate.is_none() && !others.is_empty(),
+            ..Self::default()
         }
     }
+}
+
+/// A dot parts words too, as in rtl_433's `250k.am.s16`, unless it is a decimal point.
+fn words(name: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for field in name.split(['_', '-', ' ']) {
+        let mut start = 0;
+        for (at, _) in field.match_indices('.') {
+            let is_point =
+                field[start..at].bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+                    && field[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+            if !is_point {
+                words.push(&field[start..at]);
+                start = at + 1;
+            }
+        }
+        words.push(&field[start..]);
+    }
+    words
+}
+
+fn is_digits(word: &str, count: usize) -> bool {
+    word.len() == count && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `_` may stand for a decimal point, as in `x-2_4MSps-1MHz`.
+fn has_broken_rate(name: &str) -> bool {
+    name.split('-').skip(1).filter_map(|field| field.split_once('_')).any(|(whole, rest)| {
+        let rest = rest.split('.').next().and_then(figure);
+        whole.parse::<u8>().is_ok() && rest.is_some_and(|(_, unit)| unit == Unit::SamplesPerSecond)
+    })
+}
+
+/// As SDR++, SDR# and HDSDR, and gqrx name theirs.
+fn is_audio(words: &[&str]) -> bool {
+    let is = |word: &str, wanted| word.eq_ignore_ascii_case(wanted);
+    let is_hertz = |word| figure(word).is_some_and(|(_, unit)| unit == Unit::Hertz);
+    let is_gqrx = match words {
+        [first, date, time, frequency, _extension] => {
+            is(first, "gqrx")
+                && is_digits(date, 8)
+                && is_digits(time, 6)
+                && frequency.parse::<u64>().is_ok()
+        }
+        _ => false,
+    };
+    is_gqrx
+        || words.windows(2).any(|pair| {
+            is(pair[0], "audio") && is_hertz(pair[1]) || is_hertz(pair[0]) && is(pair[1], "af")
+        })
 }
 
 /// Reads a word such as `433.92M`, `7100kHz` or `2.4Msps`.
@@ -140,6 +193,12 @@ mod tests {
             ("x_48ksps.f32", None, Some(48e3)),
             ("HDSDR_20200102_030405Z_7100kHz_RF.wav", Some(7.1e6), None),
             ("baseband_1000Hz_03-04-05_02-01-2020.wav", Some(1e3), None),
+            ("g003_868.3M_1024k.am.s16", Some(868.3e6), Some(1024e3)),
+            ("capture_433.92M_250k", Some(433.92e6), Some(250e3)),
+            ("pass.137.5MHz.2.4Msps.cs16", Some(137.5e6), Some(2.4e6)),
+            ("x_.25Msps.cs16", None, Some(250e3)),
+            ("iss_20200102_030405_145800000_960000_fc (1).raw", Some(145.8e6), Some(960e3)),
+            ("14-30-05_7100000Hz.wav", Some(7.1e6), None),
             ("capture.cu8", None, None),
         ] {
             let hints = hints(name);
@@ -150,7 +209,13 @@ mod tests {
 
     #[test]
     fn figures_that_could_mean_two_things_are_not_used() {
-        for name in ["x_48k.cu8", "x_250k_433M.cu8", "x_100M_2M_200k.cu8", "5G_3500M.cs16"] {
+        for name in [
+            "x_48k.cu8",
+            "x_250k_433M.cu8",
+            "x_100M_2M_200k.cu8",
+            "5G_3500M.cs16",
+            "RTL-SDR-433_920MHz-2_4MSps-1MHz.complex16s",
+        ] {
             let expected = NameHints { ambiguous: true, ..NameHints::default() };
             assert_eq!(hints(name), expected, "{name}");
         }

@@ -75,6 +75,8 @@ impl Recording {
             };
         }
         let (file, size) = open(path)?;
+        refuse_compressed(path)?;
+        refuse_collection(path)?;
         let is_wav = format.is_none() && wav::has_signature(&file);
         match if is_wav { Some(Format::Wav) } else { named } {
             Some(Format::Raw(sample)) => Ok(raw(sample, Storage::contiguous(0..size))),
@@ -85,7 +87,6 @@ impl Recording {
             Some(Format::SigmfPair) => sigmf::describe_pair(path),
             Some(Format::SigmfArchive) => sigmf::describe_archive(path, &file, size),
             None => {
-                refuse_compressed(path)?;
                 let name = path.display();
                 Err(needs_format(format!(
                     "the name `{name}` does not say how its samples are stored"
@@ -118,6 +119,15 @@ fn is_stream(path: &Path) -> Result<bool, Problem> {
         unreadable(path, error).help("data paths are relative to the working directory")
     })?;
     Ok(metadata.file_type().is_fifo() || metadata.file_type().is_char_device())
+}
+
+fn refuse_collection(path: &Path) -> Result<(), Problem> {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sigmf-collection"))
+    {
+        return Err(unreadable(path, "a SigMF collection only lists recordings")
+            .help("give each `.sigmf-meta` file of its `core:streams` a file_source of its own"));
+    }
+    Ok(())
 }
 
 fn needs_format(message: impl Into<String>) -> Problem {

@@ -19,11 +19,7 @@ pub(super) fn list(path: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
         let parts = pattern.existing().map_err(|error| unreadable(path, error))?;
         parts.into_iter().map(|(path, _)| path).collect()
     } else if text.contains(['*', '?', '[']) {
-        // As in a shell, so that hidden and half-written files are left out.
-        let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let found = glob::glob_with(&text, options).map_err(|error| unreadable(path, error))?;
-        found.collect::<Result<_, _>>().map_err(|error| unreadable(path, error))?
+        matching(path).map_err(|error| unreadable(path, error))?
     } else {
         return Ok(None);
     };
@@ -33,6 +29,30 @@ pub(super) fn list(path: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
     }
     paths.sort_by_cached_key(|path| words(path));
     Ok(Some(paths))
+}
+
+/// The paths that a glob matches. The library's own walk panics at a name that is not UTF-8.
+fn matching(glob: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    // As in a shell, so that hidden and half-written files are left out.
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let mut found = vec![PathBuf::new()];
+    for wanted in glob {
+        for folder in std::mem::take(&mut found) {
+            let (listed, literal) = (Path::new(".").join(&folder), folder.join(wanted));
+            if literal.symlink_metadata().is_ok() {
+                found.push(literal);
+            } else if listed.is_dir() {
+                let pattern = glob::Pattern::new(&wanted.to_string_lossy())?;
+                for entry in listed.read_dir()? {
+                    let name = entry?.file_name();
+                    let is_match = pattern.matches_with(&name.to_string_lossy(), options);
+                    found.extend(is_match.then(|| folder.join(name)));
+                }
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// In this order `x_9` comes before `x_10`.
@@ -60,7 +80,7 @@ pub(super) fn counter_skips(earlier: &Path, later: &Path) -> bool {
     let differences: Vec<_> = earlier.iter().zip(&later).filter(|(a, b)| a != b).collect();
     match differences[..] {
         [(Word::Number { value: from, .. }, Word::Number { value: to, digits })] => {
-            *digits <= MOST_COUNTER_DIGITS && *to != from + 1
+            *digits <= MOST_COUNTER_DIGITS && from.checked_add(1) != Some(*to)
         }
         _ => false,
     }

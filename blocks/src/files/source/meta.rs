@@ -67,13 +67,14 @@ fn read_header(file: &File, at: u64) -> Result<Segment> {
     tags.extend(
         ["rx_rate", "rx_time"].iter().filter_map(|key| Some((key.to_string(), fixed.get(key)?))),
     );
-    Ok(Segment { sample, item_size, bytes: start..start + count("bytes")?, tags })
+    Ok(Segment { sample, item_size, bytes: start..start.saturating_add(count("bytes")?), tags })
 }
 
 fn read_segments(path: &Path, header_path: Option<&Path>) -> Result<Vec<Segment>> {
     let (size, name) = (open(path)?.1, header_path.unwrap_or(path));
     let (headers, headers_size) = open(name)?;
     let (mut segments, mut at, mut data_end, mut header_bytes) = (Vec::new(), 0, 0, 0);
+    let mut missing = 0u64;
     while at < headers_size || segments.is_empty() {
         let header = read_header(&headers, at);
         if let (Err(error), false) = (&header, segments.is_empty()) {
@@ -96,7 +97,9 @@ fn read_segments(path: &Path, header_path: Option<&Path>) -> Result<Vec<Segment>
             MAX_BYTES_IN_ALL >> 20
         );
         let start = if header_path.is_some() { data_end } else { at + header_len };
-        data_end = start.saturating_add(end - header_len).min(size);
+        let claimed_end = start.saturating_add(end - header_len);
+        data_end = claimed_end.min(size);
+        missing = missing.saturating_add(claimed_end - data_end.max(start));
         let is_last = || match header_path {
             Some(_) => at + header_len >= headers_size,
             None => read_header(&headers, data_end).is_err(),
@@ -108,6 +111,9 @@ fn read_segments(path: &Path, header_path: Option<&Path>) -> Result<Vec<Segment>
         at = if header_path.is_some() { at + header_len } else { data_end.max(start) };
         segment.bytes = start.min(size)..data_end;
         segments.push(segment);
+    }
+    if missing > 0 {
+        tracing::warn!("`{}` is cut off: {missing} bytes are missing", path.display());
     }
     Ok(segments)
 }

@@ -73,7 +73,7 @@ pub(super) fn file_source() -> BlockType {
             "iq",
             Kind::Bool,
             "Whether a WAV file's channels are pairs of I and Q. By default they are if there \
-             are two.",
+             are two, unless the name is a receiver's for its audio.",
         )
         .optional(),
         Param::new(
@@ -168,7 +168,7 @@ fn pair_channels(recording: &mut Recording, iq: Option<bool>) -> Result<(), Prob
         return iq.map_or(Ok(()), |_| refuse("`iq` applies only to WAV files".into()));
     }
     let channels = metadata.channels;
-    if !iq.unwrap_or(channels == 2) {
+    if !iq.unwrap_or_else(|| channels == 2 && !NameHints::of(&recording.data_path).is_audio) {
         // Audio is named after the station that it came from, but is not centred on it.
         metadata.frequency = None;
     } else if channels.is_multiple_of(2) {

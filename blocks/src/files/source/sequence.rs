@@ -62,12 +62,17 @@ pub(super) fn describe(
 ) -> Result<(Recording, Parts)> {
     builder.reads_file(pattern);
     // A glob may find both files of a pair.
-    paths.dedup_by_key(|path| match Format::from_extension(path) {
-        Some(Format::SigmfPair) => sigmf::pair_paths(path)[1].clone(),
-        _ => path.clone(),
-    });
-    let parts = paths.iter().map(|path| Part::describe(builder, path));
-    let parts = parts.collect::<Result<Vec<_>>>()?;
+    paths.dedup_by_key(|path| data_path(path));
+    let mut parts = Vec::new();
+    for (index, path) in paths.iter().enumerate() {
+        match Part::describe(builder, path) {
+            // A recorder that is killed as it opens a part leaves that part without a header.
+            Err(_) if index > 0 && index + 1 == paths.len() && is_empty(path) => {
+                tracing::warn!("ignoring the last part, `{}`, which is empty", path.display());
+            }
+            part => parts.push(part?),
+        }
+    }
     let first = &parts[0];
     if first.position.is_some_and(|position| position > 0) {
         let name = first.path().display();
@@ -104,6 +109,17 @@ pub(super) fn describe(
     }
     let storage = Storage::contiguous(0..store.bytes());
     Ok((Recording { notes, storage, data_path: pattern.into(), ..first.recording.clone() }, store))
+}
+
+fn data_path(part: &Path) -> PathBuf {
+    match (Format::from_extension(part), sigmf::pair_paths(part)) {
+        (Some(Format::SigmfPair), [_, data_path]) => data_path,
+        _ => part.into(),
+    }
+}
+
+fn is_empty(part: &Path) -> bool {
+    data_path(part).metadata().is_ok_and(|file| file.is_file() && file.len() == 0)
 }
 
 fn stored_zero(sample: SampleFormat) -> Vec<u8> {

@@ -66,6 +66,10 @@ fn a_killed_writer_loses_no_samples(_: Target) {
     assert_eq!(read(&scratch, "").0, Vec::from_iter(1..=12));
     scratch.write("in.dat", &INLINE[..length]);
     assert_eq!(read(&scratch, "").0, Vec::from_iter(1..=8));
+    scratch.write("in.dat", &INLINE[..INLINE.len() - 3]);
+    scratch.sketch(&SKETCH.replace("PARAMS", ""));
+    let printed = scratch.cuflow("run graph.toml --device cpu").succeeds();
+    assert_mentions(&printed.stderr, &["is cut off: 3 bytes are missing", "left over"]);
 }
 
 fn damage_is_an_error_or_a_shorter_stream(target: Target) {

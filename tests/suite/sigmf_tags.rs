@@ -150,6 +150,7 @@ fn bad_annotations_do_not_cost_the_samples(_: Target) {
     scratch.write("in.sigmf-meta", damaged.to_string().as_bytes());
     scratch.sketch("<in.sigmf-meta | >out.cf32");
     let printed = scratch.cuflow("run graph.toml --device cpu").succeeds();
+    assert!(printed.stderr.contains("ignoring 1 of 3 SigMF annotations"));
     assert!(printed.stderr.contains("`core:sample_start` must be a whole number"));
     assert_eq!(scratch.read::<f32>("out.cf32").len(), 2000);
 }

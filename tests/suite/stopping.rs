@@ -84,6 +84,8 @@ fn a_second_sigint_quits_at_once(target: Target) {
     child.signal(SIGINT);
     let mut notes = BufReader::new(child.0.stderr.take().unwrap()).lines();
     assert!(notes.any(|line| line.unwrap().contains("Ctrl-C again quits now")));
+    // One that came sooner would pass for an echo of the first.
+    thread::sleep(Duration::from_millis(150));
     assert!(child.0.try_wait().unwrap().is_none(), "it did not drain");
     child.signal(SIGINT);
     assert_eq!(child.finish().0, Some(128 + SIGINT));

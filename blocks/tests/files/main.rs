@@ -1,5 +1,7 @@
 //! `file_source` and `file_sink`, run in graphs against bytes that are built by hand.
 
+mod fuzz;
+mod limits;
 mod pipes;
 mod raw;
 mod safety;

@@ -61,13 +61,15 @@ fn parameters_override_the_name() {
 #[test]
 fn what_cannot_be_read_is_refused_with_advice() {
     let folder = Folder::new();
-    for name in ["x.raw", "x.cu8.gz", "x.cu8", "x.ci24"] {
+    for name in ["x.raw", "x.cu8.gz", "x.cu8", "x.ci24", "gqrx_20200102_030405_7_8_fc.raw.xz"] {
         folder.put(name, &[0; 12]);
     }
     for (name, params, advice) in [
         ("x.raw", params![], "set `format`"),
         ("x.raw", params![format = "ci166"], "did you mean `ci16`"),
         ("x.cu8.gz", params![], "compressed"),
+        ("x.cu8.gz", params![format = "cu8"], "compressed"),
+        ("gqrx_20200102_030405_7_8_fc.raw.xz", params![], "compressed"),
         ("absent.cu8", params![], "working directory"),
         (".", params![format = "cu8"], "not a regular file"),
         ("x.cu8", params![offset = 7], "holds only 6"),
@@ -90,6 +92,31 @@ fn empty_and_cut_off_files_give_their_whole_items() {
     }
     let repeated = folder.put("x.cu8", &[]).read("x.cu8", params![repeat = true]);
     assert_eq!(repeated.bytes, b"");
+}
+
+#[test]
+fn nan_and_infinity_are_read_as_they_are() {
+    let folder = Folder::new();
+    folder.put("x.f32", &bytes(&[f32::NAN, f32::INFINITY, f32::NEG_INFINITY]));
+    folder.put("x.f64", &bytes(&[f64::NAN, f64::INFINITY, -1e300]));
+    for name in ["x.f32", "x.f64"] {
+        let read: Vec<f32> = bytemuck::pod_collect_to_vec(&folder.read(name, params![]).bytes);
+        assert!(read[0].is_nan() && read[1..] == [f32::INFINITY, f32::NEG_INFINITY], "{read:?}");
+    }
+}
+
+#[test]
+fn a_glob_finds_names_that_are_not_utf8_and_leaves_out_hidden_ones() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("[été 1]")).unwrap();
+    folder.put("[été 1]/a.u8", b"one ").put("[été 1]/.b.u8", b"hidden ");
+    let latin = folder.path("[été 1]").join(std::ffi::OsStr::from_bytes(b"caf\xe9.u8"));
+    std::fs::write(latin, b"two").unwrap();
+    for glob in ["[été 1]/*.u8", "*1?/[a-c]*.u8"] {
+        assert_eq!(folder.read(glob, params![scale = false]).bytes, b"one two", "{glob}");
+    }
 }
 
 #[test]

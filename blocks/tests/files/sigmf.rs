@@ -108,6 +108,18 @@ fn an_archive_reads_in_either_order_and_when_cut_off() {
 }
 
 #[test]
+fn names_may_be_in_upper_case_and_metadata_as_windows_saves_it() {
+    let folder = Folder::new();
+    let text = "\u{feff}{\r\n\t\"global\": {\"core:datatype\": \"CU8\"}\r\n}\r\n".as_bytes();
+    let members = [("À B.SIGMF-META", text), ("À B.SIGMF-DATA", &b"abcd"[..])];
+    folder.put(members[0].0, members[0].1).put(members[1].0, members[1].1);
+    folder.put("À B.SIGMF", &archive(&members));
+    for name in ["À B.SIGMF-META", "À B.SIGMF-DATA", "À B.SIGMF"] {
+        assert_eq!(folder.read(name, params![scale = false]).bytes, b"abcd", "{name}");
+    }
+}
+
+#[test]
 fn bad_recordings_are_refused() {
     let folder = Folder::new();
     let with = |key: &str, value: Value| {
@@ -123,6 +135,9 @@ fn bad_recordings_are_refused() {
         (meta, with("core:num_channels", json!(0)), "from 1"),
         (meta, with("core:dataset", json!("../x")), "a file name"),
         (meta, with("core:metadata_only", json!(true)), "without samples"),
+        (meta, [0xff, 0xfe, b'{', 0, b'}', 0].into(), "not UTF-8"),
+        ("x.sigmf-collection", b"{}".into(), "a file_source of its own"),
+        ("x.sigmf.gz", noise(8), "compressed"),
         ("y.sigmf-data", noise(8), "set `format`"),
         ("x.sigmf", noise(2000), "not a tar archive"),
         ("x.sigmf", two, "2 recordings"),

@@ -85,6 +85,27 @@ fn two_channels_are_iq_unless_told_otherwise() {
 }
 
 #[test]
+fn a_receivers_stereo_audio_is_not_taken_for_iq() {
+    let folder = Folder::new();
+    let file = riff(&[&format(1, 2, 16), &chunk("data", &noise(8))]);
+    for (name, expected) in [
+        ("audio_137914500Hz_20-29-20_24-09-2022.wav", "float32[2]"),
+        ("SDRSharp_20200102_030405Z_7100kHz_AF.wav", "float32[2]"),
+        ("gqrx_20200102_030405_144500000.wav", "float32[2]"),
+        ("baseband_137914500Hz_20-29-20_24-09-2022.wav", "complex64"),
+        ("SDRSharp_20200102_030405Z_7100kHz_IQ.wav", "complex64"),
+        ("gqrx_20200102_030405_144500000_8000_fc.wav", "complex64"),
+    ] {
+        assert_eq!(
+            folder.put(name, &file).read(name, params![]).signal.to_string(),
+            expected,
+            "{name}"
+        );
+        assert_eq!(folder.read(name, params![iq = true]).signal.dtype, Dtype::Complex64);
+    }
+}
+
+#[test]
 fn extra_chunks_are_not_read_as_samples() {
     let folder = Folder::new();
     let (format, list) = (format(1, 1, 8), chunk("LIST", b"INFOodd"));

@@ -11,7 +11,7 @@ use super::scratch::Scratch;
 use super::sketch::to_toml;
 
 /// On a host with no Rust, the command lies beside the suite.
-fn executable() -> PathBuf {
+pub fn executable() -> PathBuf {
     let beside = std::env::current_exe().unwrap().with_file_name("cuflow");
     match beside.is_file() {
         true => beside,

@@ -144,7 +144,8 @@ impl Output {
     /// Makes `bytes` all that it holds, and closes it. Neither a kill nor a full disk leaves half
     /// of them in place of what it held.
     pub fn replace(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
-        if !self.is_stream && !(self.provisional && self.file.is_some()) {
+        let holds_nothing = self.is_stream || self.provisional && self.file.is_some();
+        if !holds_nothing {
             self.file = None;
             return self.explain(replace_by_renaming(&self.path, bytes));
         }

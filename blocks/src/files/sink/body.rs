@@ -116,12 +116,15 @@ impl Body {
     /// `safe_bytes` of samples were there before. The first error is the one to report.
     fn salvage(&mut self, safe_bytes: u64) {
         self.data_bytes = safe_bytes;
-        let Some(Ok(end)) = self.output.seekable().map(|mut file| file.stream_position()) else {
+        let Some(mut file) = self.output.seekable() else { return };
+        // Padding may lie beyond the end of the samples.
+        let (Ok(end), Ok(room)) = (file.stream_position(), file.metadata().map(|file| file.len()))
+        else {
             return;
         };
         let items = self.items()..=end.saturating_sub(self.origin) / self.item_size;
         let mut sizes = items.map(|items| items * self.item_size);
-        self.data_bytes = sizes.rfind(|bytes| self.file_size(*bytes) <= end).unwrap_or(safe_bytes);
+        self.data_bytes = sizes.rfind(|bytes| self.file_size(*bytes) <= room).unwrap_or(safe_bytes);
         if let (Ok(()), Some(file)) = (self.update_framing(), self.output.seekable()) {
             let _ = file.set_len(self.file_size(self.data_bytes));
         }

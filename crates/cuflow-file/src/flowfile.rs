@@ -115,7 +115,9 @@ impl Flowfile {
     fn build(source: &Arc<Source>, options: &LoadOptions) -> Result<Self, Fault> {
         if is_grc(&source.path) {
             let file = GrcFile::read(source, options)?;
-            return Ok(Self { graph: file.graph(), format: Format::Grc(file) });
+            let mut graph = file.graph();
+            graph.read_from(source.path.clone());
+            return Ok(Self { graph, format: Format::Grc(file) });
         }
         let flat = flatten(source, &options.overrides)?;
         Ok(Self { graph: flat.graph(options)?, format: Format::Toml(flat) })
@@ -128,6 +130,10 @@ impl Flat {
         options.check_replaced(&names).map_err(Fault::nowhere)?;
         let mut graph = Graph::new();
         for block in &self.blocks {
+            let source = &block.header.source;
+            for source in source.uses().map(|used| &used.place.source).chain([source]) {
+                graph.read_from(source.path.clone());
+            }
             let Some(path) = options.replacement(&block.name) else {
                 block.add_to(&mut graph);
                 continue;

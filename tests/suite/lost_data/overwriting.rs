@@ -130,6 +130,8 @@ impl Block for Failing {
     }
 
     fn begin(&mut self, _: &Outbox) -> Result<()> {
+        // Time for the other branches to get going, if anything let them.
+        std::thread::sleep(std::time::Duration::from_millis(100));
         self.pass("begin")
     }
 
@@ -158,13 +160,15 @@ fn with_old_outputs() -> (Scratch, String) {
 
 fn a_run_that_fails_to_start_at_any_stage_harms_nothing(target: Target) {
     let source = "null_source(rate = 8000)";
-    // It is the last to be made and started, or else it stands before all the sinks.
+    // It is the last to be made and started, or stands before all the sinks, or beside them.
     let last = format!("x = {source}\nSINKS x | >new.sigmf-meta\nx | copy() | copy() | failing()");
     let first = format!("{source} | x = failing()\nSINKS");
+    let beside = format!("x = {source}\nSINKS {source} | failing()");
     for (stage, sketch, outputs) in [
         ("setup", &last, &[][..]),
         ("start", &last, &[]),
         ("begin", &first, &["out"]),
+        ("begin", &beside, &[]),
         ("work", &first, &["out"]),
     ] {
         let (mut scratch, sinks) = with_old_outputs();

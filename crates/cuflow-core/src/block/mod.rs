@@ -39,13 +39,13 @@ use crate::value::Value;
 
 /// A running stage. Its methods are called on one thread at a time.
 pub trait Block: Send {
-    /// Called once every block has been made. Do here what cannot be undone, such as emptying an
-    /// output file, so that a run that fails to start changes nothing.
+    /// Called once every block has been made. Do here what the outside world would notice, such as
+    /// switching a radio on, so that a run whose blocks cannot be made changes nothing.
     fn start(&mut self) -> anyhow::Result<()> {
         Ok(())
     }
 
-    /// Called on the thread that runs the block, before any batch or message.
+    /// Called on the thread that runs the block, before any block's first batch or message.
     fn begin(&mut self, outbox: &Outbox) -> anyhow::Result<()> {
         let _ = outbox;
         Ok(())

@@ -122,7 +122,7 @@ pub fn expand(
     }
     let Expander { built, all, unreached, sinks, .. } = expander;
     let Effects { mut nodes, files, mut caveats, .. } = all;
-    check_files(&files)?;
+    check_files(&files, &graph.flowgraph_files)?;
     if !unreached.is_empty() {
         caveats.push(format!("what follows is unchecked too: `{}`", unreached.join("`, `")));
     }

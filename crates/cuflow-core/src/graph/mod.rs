@@ -101,6 +101,7 @@ pub struct Graph {
     connections: Vec<(String, String)>,
     variables: Option<VariableCheck>,
     is_lenient: bool,
+    flowgraph_files: Vec<PathBuf>,
 }
 
 impl Graph {
@@ -156,6 +157,14 @@ impl Graph {
     ) -> &mut Self {
         self.variables = Some(Arc::new(check));
         self
+    }
+
+    /// Names a file that it was read from, so that no sink may overwrite that.
+    #[doc(hidden)]
+    pub fn read_from(&mut self, path: PathBuf) {
+        if !self.flowgraph_files.contains(&path) {
+            self.flowgraph_files.push(path);
+        }
     }
 
     /// Checks it as GNU Radio would: an output may be left loose, and streams of different stated

@@ -40,6 +40,8 @@ pub struct Control {
     bells: Vec<Sender<()>>,
     states: Mutex<Vec<State>>,
     stop: AtomicBool,
+    /// Threads whose blocks have yet to begin.
+    beginning: AtomicUsize,
     open_sinks: AtomicUsize,
     lulls: AtomicUsize,
     failed: AtomicBool,
@@ -66,6 +68,7 @@ impl Control {
             bells,
             states: Mutex::new(vec![State::Awake; threads]),
             stop: AtomicBool::new(false),
+            beginning: AtomicUsize::new(threads),
             open_sinks: AtomicUsize::new(sinks),
             lulls: AtomicUsize::new(0),
             failed: AtomicBool::new(false),
@@ -165,6 +168,15 @@ impl Seat {
             || control.has_failed()
             || control.open_sinks.load(SeqCst) == 0
             || !is_heard(&self.audience)
+    }
+
+    /// Waits until every thread's blocks have begun, so that if one cannot, no output is touched.
+    pub fn await_beginning(&self) {
+        let Control { beginning, failed, .. } = &*self.control;
+        if beginning.fetch_sub(1, SeqCst) == 1 {
+            return self.control.wake_all();
+        }
+        self.await_outside(|| (beginning.load(SeqCst) == 0 || failed.load(SeqCst)).then_some(()));
     }
 
     pub fn sleep_until(&self, deadline: Instant) {

@@ -246,6 +246,7 @@ pub fn drive(tasks: &mut [Task], seat: &Seat) {
     for Task { node, block, ports, .. } in tasks.iter_mut() {
         guarded(|| block.begin(&ports.outbox)).unwrap_or_else(|error| fail(*node, error));
     }
+    seat.await_beginning();
     let mut waiting_since = None;
     while !seat.control.has_failed() {
         let mut next = Step::Closed;

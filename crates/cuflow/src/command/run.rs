@@ -2,12 +2,12 @@
 
 use std::path::Path;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded, never, select};
 use cuflow_core::{Device, Handle, Plan, Registry, StageCount, Summary};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
 
@@ -19,6 +19,8 @@ use crate::ui::View;
 
 /// How long a signal waits for a run that is just starting, before it ends the process instead.
 const STARTING: Duration = Duration::from_millis(250);
+/// `timeout` signals the process and then its group, which is one request and not two.
+const ECHO: Duration = Duration::from_millis(100);
 
 pub fn run(arguments: &FlowgraphArgs, registry: &Registry) -> Result<()> {
     let (plan, device, file) = arguments.plan(registry, false)?;
@@ -83,24 +85,35 @@ fn trace_file(path: &Path, arguments: &FlowgraphArgs, plan: &Plan) -> Result<Tra
     TraceFile::prepare(path, used).map_err(|error| Usage(format!("--trace: {error:#}")).into())
 }
 
-/// The first SIGINT or SIGTERM drains the run whose handle is sent here; the second quits at once.
+/// The first SIGINT, SIGTERM or SIGHUP drains the run whose handle is sent here. A second SIGINT
+/// or SIGTERM quits at once.
 fn stop_on_signal() -> Result<Sender<Handle>> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    // SIGXFSZ is caught so that a write past `ulimit -f` fails as one to a full disk does.
+    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup))?;
     let (started, handle) = bounded::<Handle>(1);
     thread::Builder::new().name("signals".into()).spawn(move || {
-        for (count, signal) in signals.forever().enumerate() {
-            match (count == 0).then(|| handle.recv_timeout(STARTING).ok()).flatten() {
-                Some(handle) => {
-                    handle.stop();
-                    note(
-                        "\nstopping once the samples in flight are written; Ctrl-C again quits now",
-                    );
-                }
-                None => low_level::exit(128 + signal),
-            }
+        let mut requests = signals.forever().filter(|signal| *signal != SIGXFSZ);
+        let Some(first) = requests.next() else { return };
+        let Ok(handle) = handle.recv_timeout(STARTING) else { low_level::exit(128 + first) };
+        handle.stop();
+        let stopped = Instant::now();
+        note("\nstopping once the samples in flight are written; Ctrl-C again quits now");
+        if let Some(second) = requests.find(|next| *next != SIGHUP && stopped.elapsed() > ECHO) {
+            low_level::exit(128 + second);
         }
     })?;
     Ok(started)
+}
+
+/// As `nohup` leaves SIGHUP.
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 fn summarise(summary: &Summary, device: &str) -> String {

@@ -32,6 +32,9 @@ mod loops;
 mod math;
 mod messages;
 mod modulation;
+#[cfg(test)]
+#[path = "../../tests/mutation.rs"]
+mod mutation;
 mod network;
 mod phase;
 mod plots;
@@ -40,6 +43,7 @@ mod pmt;
 pub mod python;
 mod radio;
 mod rate;
+mod refusal;
 mod runs;
 mod scan;
 mod serial;

@@ -52,6 +52,8 @@ fn push_gain_loop(
 ) -> Result<()> {
     let (reference, most): (f32, f32) = (builder.get("reference")?, builder.get("max_gain")?);
     let next = move |gain: f32, magnitude: f32| match rule(gain, magnitude - reference) {
+        // One bad sample would otherwise spoil all that follow.
+        _ if !magnitude.is_finite() => gain,
         gain if most > 0.0 && gain > most => most,
         gain => gain,
     };

@@ -5,9 +5,11 @@ use std::ops::Mul;
 
 use anyhow::Result;
 use cuflow_core::{
-    BlockType, Builder, Dtype, Element, Kind, Param, Problem, Rate, Stage, Tag, Value, each_batch,
+    BlockType, Builder, Dtype, Element, Kind, Param, Rate, Stage, Tag, Value, each_batch,
 };
 use num_complex::Complex32;
+
+use crate::refusal::refuse;
 
 pub fn block_type() -> BlockType {
     let doc = "Mutes complex64 or float32 while its smoothed power is below a threshold. It tags \
@@ -35,8 +37,8 @@ fn build<T: Element + Mul<f32, Output = T>>(
 ) -> Result<()> {
     let (mut signal, alpha): (_, f64) = (builder.expect_plain::<T>(0)?, builder.get("alpha")?);
     if !(0.0..=1.0).contains(&alpha) {
-        let problem = Problem::new(format!("`alpha` must be from 0 to 1, not {alpha}"));
-        return Err(problem.help("to smooth over n items, use 1 / n").param("alpha").into());
+        let message = format!("`alpha` must be from 0 to 1, not {alpha}");
+        return Err(refuse("alpha", message, "to smooth over n items, use 1 / n"));
     }
     let levels = builder.live((alpha, 10f64.powf(builder.get::<f64>("threshold")? / 10.0)));
     let mut fader = Fader { ramp: builder.get("ramp")?, state: State::Shut };
@@ -51,7 +53,9 @@ fn build<T: Element + Mul<f32, Output = T>>(
             let taken = input.len().min(output.len());
             for x in &input[..taken] {
                 // The floor keeps it off the subnormal numbers, which are very slow.
-                power = alpha * f64::from(power_of(*x)) + (1.0 - alpha) * power + 1e-200;
+                let next = alpha * f64::from(power_of(*x)) + (1.0 - alpha) * power + 1e-200;
+                // One bad sample would otherwise hold it open for good.
+                power = if next.is_finite() { next } else { power };
                 if let Some(key) = fader.step(power < threshold).filter(|_| is_tagging) {
                     tags.push(Tag::new(first + given as u64, key, Value::None));
                 }

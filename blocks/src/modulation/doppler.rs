@@ -1,19 +1,23 @@
 //! Doppler correction. The phase is a function of the item's index, so it is pointwise.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Pointwise, Problem};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Pointwise};
 use num_complex::Complex32;
 
 use super::FUNCTIONS;
 use crate::elementary::phasor;
 use crate::phase::{PHASE, phase_of};
 use crate::rate::{input_rate, rate_param};
+use crate::refusal::refuse;
 
 /// Times from here on, which is in 1973, are taken to be Unix times.
 const EARLIEST_DATE: f64 = 1e8;
+const LARGEST_FILE: u64 = 64 << 20;
 
 pub fn block_type() -> BlockType {
     let doc = "Takes a changing frequency offset out of complex64, with no jump in phase. The \
@@ -44,8 +48,8 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         _ if rows[0][0] < EARLIEST_DATE => 0.0,
         (None, Some(time)) => time.duration_since(UNIX_EPOCH)?.as_secs_f64(),
         (None, None) => {
-            let problem = Problem::new("the table has Unix times, and the input has no start time");
-            return Err(problem.help("set `start` to that of item 0").param("start").into());
+            let message = "the table has Unix times, and the input has no start time";
+            return Err(refuse("start", message, "set `start` to that of item 0"));
         }
     };
     let knots: Vec<_> =
@@ -59,10 +63,10 @@ fn rows(builder: &mut Builder<'_>) -> Result<Vec<[f64; 2]>> {
     let (param, rows) = match builder.get::<Option<PathBuf>>("path")? {
         Some(path) if times.is_empty() && hertz.is_empty() => {
             builder.reads_file(&path);
-            let text = std::fs::read_to_string(&path).map_err(|error| error.to_string());
+            let text = read_table(&path).map_err(|error| error.to_string());
             let problem = |why| {
                 let help = "give a text file with a time and a frequency on each line";
-                Problem::new(format!("{}: {why}", path.display())).help(help).param("path")
+                refuse("path", format!("{}: {why}", path.display()), help)
             };
             ("path", text.and_then(|text| parse(&text)).map_err(problem)?)
         }
@@ -71,20 +75,27 @@ fn rows(builder: &mut Builder<'_>) -> Result<Vec<[f64; 2]>> {
         }
         _ => {
             let message = format!("it has {} times and {} frequencies", times.len(), hertz.len());
-            let problem = Problem::new(message).help("give as many of each, or only `path`");
-            return Err(problem.param("times").into());
+            return Err(refuse("times", message, "give as many of each, or only `path`"));
         }
     };
     if rows.is_empty() || !rows.is_sorted_by(|a, b| a[0] < b[0]) {
-        let problem = Problem::new("the table is empty, or its times do not rise");
-        return Err(problem.help("give `times` and `frequencies`, or `path`").param(param).into());
+        let message = "the table is empty, or its times do not rise";
+        return Err(refuse(param, message, "give `times` and `frequencies`, or `path`"));
     }
     Ok(rows)
 }
 
+fn read_table(path: &Path) -> io::Result<String> {
+    let text = io::read_to_string(File::open(path)?.take(LARGEST_FILE + 1))?;
+    if text.len() as u64 > LARGEST_FILE {
+        return Err(io::Error::other(format!("it is over {} MiB", LARGEST_FILE >> 20)));
+    }
+    Ok(text)
+}
+
 fn parse(text: &str) -> Result<Vec<[f64; 2]>, String> {
     let mut rows = Vec::new();
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         let words = line.split('#').next().unwrap_or_default().split([' ', '\t', ',']);
         let finite = |word: &str| word.parse().ok().filter(|x: &f64| x.is_finite());
         match words.filter(|word| !word.is_empty()).map(finite).collect::<Vec<_>>()[..] {
@@ -132,4 +143,20 @@ fn correction(sweeps: Vec<[f64; 4]>, channels: usize) -> Pointwise {
         }
     });
     op.include(PHASE).include(FUNCTIONS).table("sweeps", &table).scalar("count", count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_may_come_from_a_spreadsheet() {
+        assert_eq!(parse("\u{feff}0,5\r\n1,\t-5\r\n").unwrap(), [[0.0, 5.0], [1.0, -5.0]]);
+    }
+
+    #[test]
+    fn an_endless_file_is_refused() {
+        let error = read_table(Path::new("/dev/zero")).unwrap_err();
+        assert_eq!(error.to_string(), "it is over 64 MiB");
+    }
 }

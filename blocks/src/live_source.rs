@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cuflow_core::{Builder, FromValue, Kind, Param, Stage, Tag};
+use cuflow_core::{Builder, Kind, Param, Stage};
 
 /// How often a block that waits for the outside world looks whether the run is stopping.
 pub const STOP_CHECK: Duration = Duration::from_millis(50);
@@ -59,41 +59,5 @@ impl Filling {
         }
         let waited = self.first_arrival.get_or_insert_with(Instant::now).elapsed();
         (waited < self.latency).then(|| STOP_CHECK.min(self.latency - waited))
-    }
-}
-
-/// Tags the items that a source lost and did not replace, so that later ones keep their times.
-pub struct Overruns {
-    rate: Option<f64>,
-    lost: u64,
-    /// The last `clock_jump` of the sender's own.
-    relayed: f64,
-}
-
-impl Overruns {
-    pub fn new(rate: Option<f64>) -> Self {
-        Self { rate, lost: 0, relayed: 0.0 }
-    }
-
-    /// The tags for item `index`, which follows `missing` lost ones, or 0 if that is not known.
-    pub fn tags(&mut self, index: u64, missing: u64) -> impl Iterator<Item = Tag> + use<> {
-        self.lost = self.lost.saturating_add(missing);
-        let overrun = Tag::new(index, Tag::OVERRUN, i64::try_from(missing).unwrap_or(i64::MAX));
-        let jump = (missing > 0 && self.rate.is_some()).then(|| self.clock_jump(index));
-        [overrun].into_iter().chain(jump)
-    }
-
-    /// Passes on a tag of the sender's, whose `clock_jump` knows nothing of the losses here.
-    pub fn relay(&mut self, tag: Tag) -> Tag {
-        let (Tag::CLOCK_JUMP, Some(seconds)) = (&*tag.key, f64::from_value(&tag.value)) else {
-            return tag;
-        };
-        self.relayed = seconds;
-        self.clock_jump(tag.index)
-    }
-
-    fn clock_jump(&self, index: u64) -> Tag {
-        let own = self.rate.map_or(0.0, |rate| self.lost as f64 / rate);
-        Tag::new(index, Tag::CLOCK_JUMP, self.relayed + own).lasting()
     }
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use cuflow_core::{Builder, Kind, Param, Problem, Signal};
 
-use super::refuse;
 use crate::files::codec::Codec;
 use crate::files::sample::{SampleFormat, Scalar};
 use crate::live_source::Pacing;
+use crate::refusal::refuse;
 
 /// What a protocol says of its samples, where `format` does not.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,11 +1,13 @@
 //! GNU Radio's serialised values (PMTs). Each is a type byte, and then big-endian fields.
 
+#[cfg(test)]
+pub mod fuzz;
 mod read;
 mod write;
 
 use cuflow_core::Dtype;
 
-pub use read::Reader;
+pub use read::{Allowance, Reader};
 pub use write::Writer;
 
 const TRUE: u8 = 0x00;

@@ -6,7 +6,16 @@ use num_complex::Complex64;
 
 use super::*;
 
-const MAX_DEPTH: usize = 32;
+pub(super) const MAX_DEPTH: usize = 32;
+/// One byte can become a value of 56, so a message's size does not bound them well enough.
+pub(super) const MOST_VALUES: usize = 1 << 22;
+
+/// How much of the limits the PMTs of one message have used.
+#[derive(Default)]
+pub struct Allowance {
+    depth: usize,
+    values: usize,
+}
 
 /// The bytes that are yet to be read.
 pub struct Reader<'a>(pub &'a [u8]);
@@ -33,17 +42,27 @@ impl<'a> Reader<'a> {
     }
 
     pub fn value(&mut self) -> Result<Value> {
-        self.nested(0)
+        self.value_within(&mut Allowance::default())
+    }
+
+    /// As [`value`](Self::value), for one of several that share the limits.
+    pub fn value_within(&mut self, used: &mut Allowance) -> Result<Value> {
+        ensure!(used.depth < MAX_DEPTH, "it is nested over {MAX_DEPTH} deep");
+        ensure!(used.values < MOST_VALUES, "it has over {MOST_VALUES} values; send a PDU");
+        used.depth += 1;
+        used.values += 1;
+        let value = self.by_type(used);
+        used.depth -= 1;
+        value
     }
 
     fn is_at_entry(&self) -> bool {
         matches!(self.0, [PAIR | DICT, PAIR, SYMBOL, ..])
     }
 
-    fn nested(&mut self, depth: usize) -> Result<Value> {
-        ensure!(depth < MAX_DEPTH, "it is nested too deeply");
+    fn by_type(&mut self, used: &mut Allowance) -> Result<Value> {
         if self.is_at_entry() {
-            return self.entries(depth);
+            return self.entries(used);
         }
         Ok(match self.array::<1>()?[0] {
             TRUE => true.into(),
@@ -53,10 +72,10 @@ impl<'a> Reader<'a> {
             REAL => self.real()?.into(),
             COMPLEX => Complex64::new(self.real()?, self.real()?).into(),
             NIL => Value::None,
-            PAIR | DICT => self.pairs(depth)?,
+            PAIR | DICT => self.pairs(used)?,
             VECTOR | TUPLE => {
                 let count = u32::from_be_bytes(self.array()?);
-                Value::List((0..count).map(|_| self.nested(depth + 1)).collect::<Result<_>>()?)
+                Value::List((0..count).map(|_| self.value_within(used)).collect::<Result<_>>()?)
             }
             SAMPLES => self.samples(Vec::new())?.into(),
             UINT64 => {
@@ -73,28 +92,28 @@ impl<'a> Reader<'a> {
         Ok(String::from_utf8_lossy(self.bytes(length.into())?).into_owned())
     }
 
-    fn entries(&mut self, depth: usize) -> Result<Value> {
+    fn entries(&mut self, used: &mut Allowance) -> Result<Value> {
         let mut entries = Vec::new();
         while self.is_at_entry() {
             self.bytes(3)?;
-            entries.push((self.text()?, self.nested(depth + 1)?));
+            entries.push((self.text()?, self.value_within(used)?));
         }
         ensure!(self.array()? == [NIL], "a dict does not end");
         Ok(Value::Map(entries))
     }
 
     /// A PDU, a pair, or a chain of pairs that is a list. A pair with a name is a table of one.
-    fn pairs(&mut self, depth: usize) -> Result<Value> {
-        let mut values = match (self.nested(depth + 1)?, self.0) {
+    fn pairs(&mut self, used: &mut Allowance) -> Result<Value> {
+        let mut values = match (self.value_within(used)?, self.0) {
             (Value::Map(meta), [SAMPLES, rest @ ..]) => return self.pdu(meta, rest),
             (Value::None, [SAMPLES, rest @ ..]) => return self.pdu(Vec::new(), rest),
             (first, _) => vec![first],
         };
         while matches!(self.0, [PAIR | DICT, ..]) && !self.is_at_entry() {
             self.bytes(1)?;
-            values.push(self.nested(depth + 1)?);
+            values.push(self.value_within(used)?);
         }
-        match (&values[..], self.nested(depth + 1)?) {
+        match (&values[..], self.value_within(used)?) {
             (_, Value::None) => {}
             ([Value::Text(key)], value) => return Ok(Value::map([(&**key, value)])),
             (_, last) => values.push(last),

@@ -7,6 +7,7 @@ mod display;
 mod fused;
 mod graph;
 mod live;
+mod overruns;
 mod param;
 mod pdu;
 mod plan;
@@ -46,6 +47,8 @@ pub use {
     block::FileUse,
     display::{Display, Viewport},
     graph::{Reach, Tuning, is_same_file},
+    overruns::Overruns,
     plan::{Measure, Slice, Slicing},
     run::{Arrow, EdgeUsage, Span, StageUsage, Trace, Usage},
+    sync::lock_plain as lock,
 };

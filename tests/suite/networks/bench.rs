@@ -12,6 +12,9 @@ use crate::support::{Need, Target};
 pub const CPU: &[Target] = &[Target::Cpu];
 /// GNU Radio, which brings libzmq and PyZMQ with it.
 pub const GNU_RADIO: &[Need] = &[Need::Program("gnuradio-companion")];
+// SAFETY: the name is a C string, and libzmq's initialisers ask nothing of us.
+pub const ZEROMQ: &[Need] =
+    &[Need::That(|| unsafe { !libc::dlopen(c"libzmq.so.5".as_ptr(), libc::RTLD_LAZY).is_null() })];
 pub const PATIENCE: Option<Duration> = Some(Duration::from_secs(60));
 
 pub fn udp_socket() -> (UdpSocket, u16) {

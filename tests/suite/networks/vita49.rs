@@ -12,6 +12,7 @@ pub fn add(suite: &mut Suite) {
         timestamps_measure_gaps_that_the_count_cannot on CPU,
         a_time_that_skips_is_a_loss_though_the_count_does_not on CPU,
         contexts_become_tags on CPU,
+        only_the_context_of_the_stream_that_is_taken_counts on CPU,
         other_and_damaged_packets_are_counted on CPU,
         the_sink_sends_context_and_data on CPU,
     }
@@ -116,6 +117,19 @@ fn contexts_become_tags(_: Target) {
     };
     assert_eq!(heard.tags, [tag(0, 100e6), tag(4, 101e6), Tag::new(4, Tag::RETUNE, 1e6)]);
     assert_eq!((heard.samples, heard.tallies), ([1, 2].repeat(3), vec![]));
+}
+
+fn only_the_context_of_the_stream_that_is_taken_counts(_: Target) {
+    let listener = Listener::new(&format!("{SOURCE}, frequency = 100e6"));
+    for (stream, hertz) in [(7, 100_000_000u64), (8, 433_000_000)] {
+        let [high, low] = halves(hertz << 20);
+        listener.send(&packet(0x4000_0000, 0, &[stream, 0x0800_0000, high, low]));
+    }
+    listener.send(&packet(0x1000_0000, 0, &[7, 1, 2]));
+    let heard = listener.finish::<i32>();
+    let context = Value::map([("rf_frequency", Value::Real(100e6))]);
+    assert_eq!(heard.tags, [Tag::new(0, "vita49_context", context)]);
+    assert_eq!(heard.tallies, [("packets of other streams or kinds", 1)]);
 }
 
 fn other_and_damaged_packets_are_counted(_: Target) {

@@ -24,10 +24,10 @@ pub fn add(suite: &mut Suite) {
         ("only_starting_opens_a_socket", only_starting_opens_a_socket),
     ];
     for (name, body) in tests {
-        suite.test(&format!("networks::zeromq::{name}"), GNU_RADIO, body);
+        suite.test(&format!("networks::zeromq::{name}"), ZEROMQ, body);
     }
     let name = "networks::zeromq::vectors_cross_as_integers_with_their_tags";
-    suite.on(&Target::PLAIN, name, GNU_RADIO, vectors_cross_as_integers_with_their_tags);
+    suite.on(&Target::PLAIN, name, ZEROMQ, vectors_cross_as_integers_with_their_tags);
 }
 
 /// Far more int32 than the rings, the queues of 4 messages and TCP's buffers hold.
@@ -233,6 +233,9 @@ fn bad_messages_are_counted_and_skipped() {
     };
     let sample = 7i32.to_ne_bytes().to_vec();
     let messages = [
+        // These have no item, so their places mean nothing.
+        header(9, 0),
+        header(3, 0),
         sample.clone(),
         header(0, 0)[..10].to_vec(),
         [header(0, 0), vec![1, 2, 3]].concat(),

@@ -16,6 +16,9 @@ use crate::network::wire::Wire;
 
 const CONTEXT_TAG: &str = "vita49_context";
 const TIME_TAG: &str = "rx_time";
+/// Until data settles which stream is taken, the contexts of so many are kept.
+const MOST_EARLY_CONTEXTS: usize = 64;
+const FOREIGN: &str = "a packet of another stream or kind; see `stream_id`";
 
 /// What the packets are expected to be.
 pub struct Expectation {
@@ -46,6 +49,8 @@ struct Vita49 {
     stream: Option<u32>,
     numbering: Numbering,
     context: Context,
+    /// The last context of each stream, while it is not known which is ours.
+    early: Vec<(u32, Context)>,
     rate: Option<f64>,
     retuned_by: f64,
     has_warned: bool,
@@ -95,7 +100,15 @@ impl Assembler {
     /// Which bytes of the next packets are likely to be the stream's next samples.
     pub fn landing(&self) -> Option<Range<usize>> {
         let is_settled = self.sequencer.as_ref().is_none_or(Sequencer::is_settled);
-        self.last_payload.clone().filter(|_| is_settled && self.expected.wire.can_land())
+        let can_land = is_settled && !self.backlog.has_tags() && self.expected.wire.can_land();
+        self.last_payload.clone().filter(|_| can_land)
+    }
+
+    /// The payloads, tags and contexts that it has memory for.
+    #[cfg(test)]
+    pub fn held(&self) -> usize {
+        let waiting = self.sequencer.as_ref().map_or(0, Sequencer::held);
+        waiting + self.backlog.held() + self.vita49.early.len()
     }
 
     /// Takes a datagram whose bytes `landing` are in the ring, if they are indeed the next samples
@@ -126,15 +139,12 @@ impl Assembler {
             Ok(Packet::Data(data)) if self.is_ours(data.stream) => self.accept_data(data, datagram),
             Ok(Packet::Context { stream, fields }) if self.is_ours(Some(stream)) => {
                 match Context::parse(&bytes[fields]) {
-                    Ok(Some(context)) => {
-                        self.accept_context(context);
-                        Ok(())
-                    }
+                    Ok(Some(context)) => self.accept_context(stream, context),
                     Ok(None) => self.counts.foreign.add("a context whose fields have attributes"),
                     Err(flaw) => self.skip(flaw, bytes.len()),
                 }
             }
-            Ok(_) => self.counts.foreign.add("a packet of another stream or kind; see `stream_id`"),
+            Ok(_) => self.counts.foreign.add(FOREIGN),
             Err(flaw) => self.skip(flaw, bytes.len()),
         }
     }
@@ -207,8 +217,14 @@ impl Assembler {
     fn accept_data(&mut self, data: Data, datagram: &Datagram<'_>) -> Result<()> {
         if self.last_payload.replace(data.payload.clone()).is_none() {
             self.vita49.stream = data.stream;
+            for (stream, context) in std::mem::take(&mut self.vita49.early) {
+                match self.is_ours(Some(stream)) {
+                    true => self.apply(context),
+                    false => self.counts.foreign.add(FOREIGN)?,
+                }
+            }
             if let Some(time) = data.time.and_then(|time| time.to_value(self.vita49.rate)) {
-                self.backlog.add_tag(TIME_TAG, time);
+                self.backlog.add_tag(Tag::new(0, TIME_TAG, time));
             }
         }
         let number = self.number(&data);
@@ -227,7 +243,21 @@ impl Assembler {
         Ok(())
     }
 
-    fn accept_context(&mut self, context: Context) {
+    fn accept_context(&mut self, stream: u32, context: Context) -> Result<()> {
+        if self.vita49.stream.is_some() || self.last_payload.is_some() {
+            self.apply(context);
+            return Ok(());
+        }
+        let early = &mut self.vita49.early;
+        early.retain(|(earlier, _)| *earlier != stream);
+        if early.len() == MOST_EARLY_CONTEXTS {
+            return self.counts.foreign.add(FOREIGN);
+        }
+        early.push((stream, context));
+        Ok(())
+    }
+
+    fn apply(&mut self, context: Context) {
         let (Expectation { block, wire, signal, .. }, state) = (&self.expected, &mut self.vita49);
         if context == state.context {
             return;
@@ -240,10 +270,10 @@ impl Assembler {
             tracing::warn!("`{block}`: the sender's context disagrees with `{name}`: {table}");
             state.has_warned = true;
         }
-        self.backlog.add_lasting_tag(CONTEXT_TAG, table);
+        self.backlog.add_tag(Tag::new(0, CONTEXT_TAG, table).lasting());
         let moved = context.centre().zip(signal.frequency).map(|(now, centre)| now - centre);
         if let Some(moved) = moved.filter(|moved| *moved != state.retuned_by) {
-            self.backlog.add_lasting_tag(Tag::RETUNE, moved);
+            self.backlog.add_tag(Tag::new(0, Tag::RETUNE, moved));
             state.retuned_by = moved;
         }
         (state.rate, state.context) = (context.rate().or(state.rate), context);

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use cuflow_core::{Tag, Value, Work};
+use cuflow_core::{Overruns, Tag, Work};
 
-use crate::live_source::Overruns;
 use crate::network::wire::Wire;
 
 enum Piece {
@@ -20,6 +19,8 @@ pub struct Backlog {
     wire: Wire,
     overruns: Overruns,
     pieces: VecDeque<Piece>,
+    /// For the next sample, which may never come, so only the last of each key is kept.
+    tags: Vec<Tag>,
     /// The samples of the first piece that have been given.
     given: usize,
     /// Payloads are used again, so that a packet costs no allocation.
@@ -29,11 +30,23 @@ pub struct Backlog {
 impl Backlog {
     pub fn new(wire: Wire, rate: Option<f64>) -> Self {
         let overruns = Overruns::new(rate);
-        Self { wire, overruns, pieces: VecDeque::new(), given: 0, spare: Vec::new() }
+        let (pieces, tags, spare) = Default::default();
+        Self { wire, overruns, pieces, tags, given: 0, spare }
     }
 
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty()
+    }
+
+    /// Whether the next samples must come through here, to be given their tags.
+    pub fn has_tags(&self) -> bool {
+        !self.tags.is_empty()
+    }
+
+    /// The payloads and tags that it has memory for.
+    #[cfg(test)]
+    pub fn held(&self) -> usize {
+        self.pieces.len() + self.tags.len() + self.spare.len()
     }
 
     pub fn copy_of(&mut self, payload: &[u8]) -> Vec<u8> {
@@ -47,25 +60,27 @@ impl Backlog {
     }
 
     pub fn add_samples(&mut self, payload: Vec<u8>) {
-        self.pieces.push_back(Piece::Samples(payload));
+        self.add(Piece::Samples(payload));
     }
 
     pub fn add_gap(&mut self, samples: u64) {
-        let tag = Tag::new(0, Tag::GAP, samples as i64).covering(samples);
-        self.pieces.extend([Piece::Tag(tag), Piece::Zeros(samples as usize)]);
+        self.add_tag(Tag::new(0, Tag::GAP, samples as i64).covering(samples));
+        self.add(Piece::Zeros(samples as usize));
     }
 
     /// Marks a loss that is not filled in: of so many samples, or 0 if that is not known.
     pub fn add_overrun(&mut self, samples: u64) {
-        self.pieces.extend(self.overruns.tags(0, samples).map(Piece::Tag));
+        self.overruns.tags(0, samples).for_each(|tag| self.add_tag(tag));
     }
 
-    pub fn add_lasting_tag(&mut self, key: &str, value: impl Into<Value>) {
-        self.pieces.push_back(Piece::Tag(Tag::new(0, key, value).lasting()));
+    /// Puts it on the next sample, whatever its index.
+    pub fn add_tag(&mut self, tag: Tag) {
+        self.tags.retain(|earlier| earlier.key != tag.key);
+        self.tags.push(tag);
     }
 
-    pub fn add_tag(&mut self, key: &str, value: Value) {
-        self.pieces.push_back(Piece::Tag(Tag::new(0, key, value)));
+    fn add(&mut self, samples: Piece) {
+        self.pieces.extend(self.tags.drain(..).map(Piece::Tag).chain([samples]));
     }
 
     /// Moves what fits into the window after its first `filled` samples, and gives the new count.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use cuflow_core::{Builder, Kind, Param, Value};
 
 use super::vita49::{self, Timestamp};
-use crate::network::refuse;
 use crate::network::wire::Convention;
+use crate::refusal::refuse;
 
 const KINDS: &[&str] = &["none", "gnuradio", "gnuradio_sized", "sequence", "vita49"];
 const FIELD_PARAMS: [&str; 5] =

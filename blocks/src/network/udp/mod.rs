@@ -2,6 +2,8 @@
 
 mod assembler;
 mod backlog;
+#[cfg(test)]
+mod fuzz;
 mod header;
 mod receiver;
 mod sender;

@@ -83,6 +83,11 @@ impl Sequencer {
         self.held.is_empty() && self.doubted.is_none()
     }
 
+    #[cfg(test)]
+    pub fn held(&self) -> usize {
+        self.held.len() + usize::from(self.doubted.is_some())
+    }
+
     /// For a packet that is in the ring already: takes it if it is the one that is due.
     pub fn accept_if_due(&mut self, number: u64, size: usize, origin: Origin) -> bool {
         let is_due = self.counter.distance(self.next, number) == Some(0);

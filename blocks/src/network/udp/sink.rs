@@ -12,7 +12,7 @@ use super::sender::{BATCH, Sender};
 use super::vita49::{self, ContextWriter};
 use super::{Endpoint, packet_size_param};
 use crate::network::wire::Wire;
-use crate::network::{refuse, with_params};
+use crate::refusal::refuse;
 
 /// What Ethernet carries whole.
 const USUAL_PACKET: usize = 1472;
@@ -38,7 +38,7 @@ pub fn block_type() -> BlockType {
     ];
     let header = Header::params("The id of a VITA 49 stream. By default it is 0.");
     let params = Endpoint::params("The host to send to.").into_iter().chain(header).chain(own);
-    with_params(BlockType::new("udp_sink", doc, build).outputs(&[]), params)
+    params.fold(BlockType::new("udp_sink", doc, build).outputs(&[]), BlockType::param)
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {

@@ -15,7 +15,7 @@ use super::sequencer::Limits;
 use super::{Endpoint, packet_size_param};
 use crate::live_source::{Filling, Pacing};
 use crate::network::wire::Wire;
-use crate::network::{refuse, with_params};
+use crate::refusal::refuse;
 
 /// The socket buffer holds this much of a stream of known rate.
 const BUFFERED_SECONDS: f64 = 0.25;
@@ -53,7 +53,7 @@ pub fn block_type() -> BlockType {
     ];
     let params = Endpoint::params(address).into_iter().chain(Header::params(stream));
     let source = BlockType::new("udp_source", doc, build).inputs(&[]);
-    with_params(source, params.chain(own).chain(Wire::source_params()))
+    params.chain(own).chain(Wire::source_params()).fold(source, BlockType::param)
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {

@@ -7,7 +7,6 @@ use super::inlet::{Inlet, InletPlan};
 use super::outlet::{Outlet, OutletPlan};
 use crate::live_source::STOP_CHECK;
 use crate::network::skipped::Skipped;
-use crate::network::with_params;
 use crate::pmt::{Reader, Writer};
 
 pub fn source() -> BlockType {
@@ -19,7 +18,8 @@ pub fn source() -> BlockType {
             Ok(Source { inlet: inlet.open()?, malformed })
         }))
     });
-    with_params(source.inputs(&[]).outputs(&[]).message_outputs(&["out"]), InletPlan::params())
+    let source = source.inputs(&[]).outputs(&[]).message_outputs(&["out"]);
+    InletPlan::params().into_iter().fold(source, BlockType::param)
 }
 
 pub fn sink() -> BlockType {
@@ -31,7 +31,8 @@ pub fn sink() -> BlockType {
         });
         builder.push(stage.driven_by_messages())
     });
-    with_params(sink.inputs(&[]).outputs(&[]).message_inputs(&["in"]), OutletPlan::params())
+    let sink = sink.inputs(&[]).outputs(&[]).message_inputs(&["in"]);
+    OutletPlan::params().fold(sink, BlockType::param)
 }
 
 struct Source {

@@ -1,5 +1,7 @@
 //! ZeroMQ sources and sinks, of streams and of messages, as gr-zeromq has them on the wire.
 
+#[cfg(test)]
+mod fuzz;
 mod inlet;
 mod messages;
 mod outlet;
@@ -11,8 +13,9 @@ mod tag_header;
 use anyhow::{Context, Result};
 use cuflow_core::{BlockType, Builder, Kind, Param};
 
-use super::refuse;
 use socket::{Setting, Socket};
+
+use crate::refusal::refuse;
 
 const TRANSPORTS: [&str; 2] = ["tcp://", "ipc://"];
 /// Seconds of silence after which TCP probes a peer, so that one whose machine vanished is noticed.

@@ -8,7 +8,7 @@ use cuflow_core::{Builder, Kind, Param, Setup, Tally};
 use super::Endpoint;
 use super::socket::{Role, Setting, Socket};
 use crate::live_source::STOP_CHECK;
-use crate::network::refuse;
+use crate::refusal::refuse;
 
 /// How long a run that is stopping waits for a peer that takes nothing.
 const GRACE: Duration = Duration::from_millis(500);

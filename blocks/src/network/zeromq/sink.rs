@@ -6,7 +6,6 @@ use cuflow_core::{Batch, Block, BlockType, Builder, Done, Outbox, Stage};
 use super::outlet::{Outlet, OutletPlan};
 use super::{tag_header, tags_param};
 use crate::network::wire::{Convention, Wire};
-use crate::network::with_params;
 
 /// ZeroMQ bounds its queues in messages, so this bounds them in bytes. An item is never split.
 const LARGEST_MESSAGE: usize = 256 << 10;
@@ -14,7 +13,7 @@ const LARGEST_MESSAGE: usize = 256 << 10;
 pub fn block_type() -> BlockType {
     let doc = "Sends samples, and perhaps their tags, through a ZeroMQ socket.";
     let params = OutletPlan::params().chain([tags_param(), Wire::sink_param()]);
-    with_params(BlockType::new("zeromq_sink", doc, build).outputs(&[]), params)
+    params.fold(BlockType::new("zeromq_sink", doc, build).outputs(&[]), BlockType::param)
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {

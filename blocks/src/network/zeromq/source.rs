@@ -3,20 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cuflow_core::{Batch, Block, BlockType, Builder, Done, Stage, Tag, Tally, Work};
+use cuflow_core::{Batch, Block, BlockType, Builder, Done, Overruns, Stage, Tag, Tally, Work};
 
 use super::inlet::{Inlet, InletPlan};
 use super::tag_header::{self, TagHeader};
 use super::tags_param;
-use crate::live_source::{Filling, Overruns, Pacing};
+use crate::live_source::{Filling, Pacing};
 use crate::network::skipped::Skipped;
 use crate::network::wire::{Convention, Wire};
-use crate::network::with_params;
 
 pub fn block_type() -> BlockType {
     let doc = "Receives samples, and perhaps their tags, from a ZeroMQ socket.";
     let params = InletPlan::params().into_iter().chain([tags_param()]).chain(Wire::source_params());
-    with_params(BlockType::new("zeromq_source", doc, build).inputs(&[]), params)
+    params.fold(BlockType::new("zeromq_source", doc, build).inputs(&[]), BlockType::param)
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {
@@ -61,24 +60,25 @@ struct Source {
     breaks: Tally,
 }
 
-impl Source {
-    /// The frame's count of items, and its header.
-    fn parse(&self) -> Result<(usize, Option<TagHeader>)> {
-        let frame = self.inlet.frame();
-        let header = self.has_tags.then(|| tag_header::read(frame)).transpose()?;
-        let size = frame.len() - header.as_ref().map_or(0, |header| header.size);
-        ensure!(size.is_multiple_of(self.wire_item_size), "it ends within an item");
-        let items = size / self.wire_item_size;
-        if let Some(TagHeader { first_item, tags, .. }) = &header {
-            let is_within = |tag: &Tag| tag.index - first_item < items as u64;
-            ensure!(tags.iter().all(is_within), "it has a tag from after its last item");
-        }
-        Ok((items, header))
+/// A frame's count of items, and its header.
+pub fn parse(frame: &[u8], has_tags: bool, item_size: usize) -> Result<(usize, Option<TagHeader>)> {
+    let header = has_tags.then(|| tag_header::read(frame)).transpose()?;
+    let size = frame.len() - header.as_ref().map_or(0, |header| header.size);
+    ensure!(size.is_multiple_of(item_size), "it ends within an item");
+    let items = size / item_size;
+    if let Some(TagHeader { first_item, tags, .. }) = &header {
+        let is_within = |tag: &Tag| tag.index - first_item < items as u64;
+        ensure!(tags.iter().all(is_within), "it has a tag from after its last item");
     }
+    Ok((items, header))
+}
 
+impl Source {
     /// Starts on a new frame, whose first item will be `index`.
     fn begin_frame(&mut self, work: &mut Work<'_>, index: u64) -> Result<()> {
-        let (items, header) = match self.parse() {
+        let (items, header) = match parse(self.inlet.frame(), self.has_tags, self.wire_item_size) {
+            // With no item to put an `overrun` on, its place in the stream is of no use.
+            Ok((0, _)) => return Ok(()),
             Ok(parsed) => parsed,
             Err(why) => {
                 let (size, advice) =

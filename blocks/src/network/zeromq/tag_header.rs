@@ -6,7 +6,7 @@
 use anyhow::{Context, Result, ensure};
 use cuflow_core::{Tag, Value};
 
-use crate::pmt::{Reader, Writer};
+use crate::pmt::{Allowance, Reader, Writer};
 
 /// A magic number and a version.
 const MARK: [u8; 3] = [0xf0, 0x5f, 1];
@@ -22,10 +22,12 @@ pub fn read(message: &[u8]) -> Result<TagHeader> {
     let mut reader = Reader(message.strip_prefix(&MARK).context("it has no header of tags")?);
     let first_item = u64::from_le_bytes(reader.array()?);
     let count = u64::from_le_bytes(reader.array()?);
+    let mut allowance = Allowance::default();
     let mut read_tag = || {
         let index = u64::from_le_bytes(reader.array()?);
         ensure!(index >= first_item, "it has a tag from before its first item");
-        let (key, value, _maker) = (reader.value()?, reader.value()?, reader.value()?);
+        let mut next = || reader.value_within(&mut allowance);
+        let (key, value, _maker) = (next()?, next()?, next()?);
         Ok(Tag::new(index, if let Value::Text(key) = key { key } else { key.to_string() }, value))
     };
     let tags = (0..count).map(|_| read_tag()).collect::<Result<_>>()?;

@@ -7,15 +7,14 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use cuflow_core::{
-    BlockType, Builder, Dtype, Kind, Live, Param, Problem, Signal, Stage, Tally, Work,
-};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Live, Param, Signal, Stage, Tally, Work};
 
 use super::feed::{Fed, Feed, overrun, tag_all};
 use super::silence::Silence;
 use crate::convert::push_to_float;
 use crate::files::sample::Scalar;
 use crate::live_source::Pacing;
+use crate::refusal::refuse;
 use connection::Connection;
 use settings::Settings;
 
@@ -63,16 +62,15 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     push_to_float(builder, Some("scale"), Scalar::U8.zero() as f32, Scalar::U8.full_scale())
 }
 
-fn host_and_port(address: &str) -> Result<(String, u16), Problem> {
+fn host_and_port(address: &str) -> Result<(String, u16)> {
     let (host, port) = match address.rsplit_once(':').filter(|_| !address.ends_with(']')) {
         Some((host, port)) => (host, port.parse().ok()),
         None => (address, Some(DEFAULT_PORT)),
     };
     let is_clear = !host.is_empty() && (host.starts_with('[') || !host.contains(':'));
     let port = port.filter(|port| is_clear && *port > 0).ok_or_else(|| {
-        Problem::new(format!("`{address}` is not a host and a port"))
-            .help("write it as `192.168.1.5:1234`, or `[::1]:1234`")
-            .param("address")
+        let help = "write it as `192.168.1.5:1234`, or `[::1]:1234`";
+        refuse("address", format!("`{address}` is not a host and a port"), help)
     })?;
     Ok((host.trim_matches(['[', ']']).into(), port))
 }

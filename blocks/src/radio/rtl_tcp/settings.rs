@@ -1,7 +1,9 @@
 //! What an `rtl_tcp` server is told. It never answers, so all that can be is checked here.
 
 use anyhow::Result;
-use cuflow_core::{Builder, Kind, Param, Problem};
+use cuflow_core::{Builder, Kind, Param};
+
+use crate::refusal::refuse;
 
 /// A code and its argument.
 pub type Command = (u8, u32);
@@ -50,13 +52,13 @@ impl Settings {
     pub fn of(builder: &Builder<'_>) -> Result<Self> {
         let (rate, frequency): (f64, f64) = (builder.get("rate")?, builder.get("frequency")?);
         if rate.fract() != 0.0 || !matches!(rate as u32, 225_001..=300_000 | 900_001..=3_200_000) {
-            let problem = Problem::new(format!("an RTL-SDR cannot give {rate} samples a second"));
+            let message = format!("an RTL-SDR cannot give {rate} samples a second");
             let help = "use a whole number from 225001 to 300000, or from 900001 to 3200000";
-            return Err(problem.help(help).param("rate").into());
+            return Err(refuse("rate", message, help));
         }
         if !(0.0..=u32::MAX.into()).contains(&frequency) {
-            let problem = Problem::new(format!("rtl_tcp cannot be tuned to {frequency} Hz"));
-            return Err(problem.help("use one from 0 to 4.29 GHz").param("frequency").into());
+            let message = format!("rtl_tcp cannot be tuned to {frequency} Hz");
+            return Err(refuse("frequency", message, "use one from 0 to 4.29 GHz"));
         }
         let agc: bool = builder.get("agc")?;
         let gain = builder.get::<Option<f64>>("gain")?.filter(|_| !agc);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use cuflow_core::{
-    BlockType, Builder, Interface, Kind, Param, Setup, Signal, Stage, Tag, Tally, Work,
+    BlockType, Builder, Interface, Kind, Overruns, Param, Setup, Signal, Stage, Tag, Tally, Work,
 };
 
 use super::api::Direction::Receive;
@@ -14,7 +14,7 @@ use super::format::Format;
 use super::radio::{Radio, Request, channel_numbers};
 use super::stream::Received;
 use crate::convert::push_to_float;
-use crate::live_source::{Overruns, Pacing};
+use crate::live_source::Pacing;
 use crate::radio::feed::{Fed, Feed, tag_all};
 use crate::radio::port_names;
 use crate::radio::silence::Silence;

@@ -4,6 +4,7 @@
 use anyhow::{Result, ensure};
 
 use super::{Batch, Block, Builder, Done, Rate, Stage, Work};
+use crate::overruns::Overruns;
 use crate::problem::Problem;
 use crate::signal::Signal;
 use crate::tag::Tag;
@@ -26,8 +27,7 @@ impl Builder<'_> {
         let widest = outputs.iter().map(Signal::item_size).fold(1, usize::max);
         let slack = rate.map_or(0, |rate| (rate * SLACK_SECONDS) as usize);
         let slack = slack.min(MOST_SLACK_BYTES / widest);
-        let lanes = outputs.iter().map(|output| Lane { rate: output.rate, ..Lane::default() });
-        let lanes = lanes.collect();
+        let lanes = outputs.iter().map(|output| Lane::new(output.rate)).collect();
         let stage = Stage::beside_input(outputs, move |setup| {
             Ok(Valve { lanes, dropped: setup.loss("dropped items"), untagged: 0 })
         });
@@ -43,23 +43,31 @@ struct Valve {
 }
 
 /// What the tags of one port's dropped items have to say to the items after them.
-#[derive(Default)]
 struct Lane {
-    rate: Option<f64>,
+    overruns: Overruns,
+    /// Whether dropping moves the clock.
+    has_rate: bool,
     /// The last of each key that lasts, and runs that reach past what was dropped.
     held: Vec<Tag>,
     /// The items that were lost before they came here, as one count.
     lost_before: Option<i64>,
-    /// The last `clock_jump` that came.
-    jump: f64,
 }
 
 impl Lane {
+    fn new(rate: Option<f64>) -> Self {
+        Self {
+            overruns: Overruns::new(rate),
+            has_rate: rate.is_some(),
+            held: Vec::new(),
+            lost_before: None,
+        }
+    }
+
     /// `end` is the item after those that are dropped.
     fn hold(&mut self, tags: &[Tag], end: u64) {
         for tag in tags {
             match (&*tag.key, f64::from_value(&tag.value)) {
-                (Tag::CLOCK_JUMP, Some(jump)) if self.rate.is_some() => self.jump = jump,
+                (Tag::CLOCK_JUMP, Some(_)) if self.has_rate => _ = self.overruns.relay(tag.clone()),
                 (Tag::OVERRUN, Some(count)) => {
                     self.lost_before =
                         Some(self.lost_before.unwrap_or(0).saturating_add(count as i64));
@@ -81,28 +89,22 @@ impl Lane {
             let length = tag.index.saturating_add(tag.length).saturating_sub(from);
             work.add_tag(port, Tag { index: to, length, ..tag })?;
         }
-        for count in
-            self.lost_before.take().into_iter().chain((untagged > 0).then_some(untagged as i64))
-        {
+        if let Some(count) = self.lost_before.take() {
             work.add_tag(port, Tag::new(to, Tag::OVERRUN, count))?;
         }
-        // The count of items no longer tells the time, so the clock jumps by what was dropped.
-        let dropped_seconds = self.rate.map(|rate| (from - to) as f64 / rate);
-        let jumps_here = |tag: &Tag| tag.key == Tag::CLOCK_JUMP && tag.index == from;
-        if let Some(seconds) = dropped_seconds
-            && untagged > 0
-            && !work.tags(port).iter().any(jumps_here)
-        {
-            work.add_tag(port, Tag::new(to, Tag::CLOCK_JUMP, self.jump + seconds).lasting())?;
+        if untagged > 0 {
+            // A jump that this item brings takes in the drop when it is relayed.
+            let is_jump = |tag: &Tag| tag.key == Tag::CLOCK_JUMP;
+            let brings_jump = work.tags(port).iter().any(|tag| tag.index == from && is_jump(tag));
+            for tag in self.overruns.tags(to, untagged).filter(|tag| !(brings_jump && is_jump(tag)))
+            {
+                work.add_tag(port, tag)?;
+            }
         }
         for at in 0..work.tags(port).partition_point(|tag| tag.index < from + kept) {
             let mut tag = work.tags(port)[at].clone();
             tag.index -= from - to;
-            if let (Tag::CLOCK_JUMP, Some(jump)) = (&*tag.key, f64::from_value(&tag.value)) {
-                self.jump = jump;
-                tag.value = (jump + dropped_seconds.unwrap_or(0.0)).into();
-            }
-            work.add_tag(port, tag)?;
+            work.add_tag(port, self.overruns.relay(tag))?;
         }
         Ok(())
     }

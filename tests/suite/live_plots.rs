@@ -37,6 +37,7 @@ pub fn add(suite: &mut Suite) {
         any_viewport_is_safe on &Target::PLAIN,
         a_mean_of_unknown_length_counts_every_item on &[Target::Cpu, Target::CheckedCpu, Target::Gpu],
         a_viewer_changes_no_output on &Target::ALL,
+        a_viewed_stream_keeps_its_last_part_of_a_frame on &Target::ALL,
         a_slow_file_keeps_its_levels_in_the_picture on USUAL,
         little_of_an_endless_stream_reaches_the_host on &Target::ALL,
     }
@@ -423,6 +424,35 @@ fn a_viewer_changes_no_output(target: Target) {
     for hammers in [false, true] {
         for (n, output) in outputs(&viewed(Some(99_991)), hammers).iter().enumerate() {
             assert!(*output == alone[n], "{:?} differs", sinks.get(n));
+        }
+    }
+}
+
+/// With a rate and no length, a viewed stream goes to the host in frames.
+fn a_viewed_stream_keeps_its_last_part_of_a_frame(target: Target) {
+    let sketch = "feed() | x = multiply_const(k = 1) | time:0
+        longer() | multiply_const(k = 1) | time:1
+        time = time_sink(points = 300, path = '${here}/time.png')
+        x | constellation_sink(path = '${here}/0.png')
+        x | re = complex_to_real() | histogram_sink(path = '${here}/1.png')
+        re | eye_sink(samples_per_symbol = 5, path = '${here}/2.png')
+        re | raster_sink(columns = 8, rows = 16, path = '${here}/3.png')";
+    for count in [100, 5003] {
+        let (mut scratch, x) = (Scratch::new(), tone(count + 700, 0.0123, 1.0));
+        for (name, x) in [("feed", &x[..count]), ("longer", &x[..])] {
+            let bytes = bytemuck::pod_collect_to_vec(x);
+            scratch.registry.add(memory_source(name, bytes, Dtype::Complex64, Some(1)));
+        }
+        let pictures = || [0, 1, 2, 3].map(|n| scratch.read::<u8>(&format!("{n}.png")));
+        scratch.run(sketch, &target.device(1), &options(None, 3));
+        let unviewed = pictures();
+        let (run, displays) = start(&scratch, sketch, target);
+        assert_eq!(items(&wait_for(run).unwrap(), "time"), count.div_ceil(300) as u64);
+        assert!(pictures() == unviewed, "the pictures of {count} samples differ");
+        let time = displays.iter().find(|display| display.block() == "time").unwrap();
+        let (traces, last) = (frame(time, &WHOLE)["traces"].take(), count.saturating_sub(300));
+        for trace in [&traces[0], &traces[2]] {
+            assert_eq!(values(trace), Vec::from_iter(x[last..count].iter().map(|x| x.re)));
         }
     }
 }

@@ -44,6 +44,8 @@ pub fn add(suite: &mut Suite) {
     suite.on(&Target::PLAIN, "plots::any_values_make_a_picture", &[], odd_values);
     suite.on(&Target::PLAIN, "plots::a_stop_makes_a_picture_with_any_live_change", &[], stopped);
     suite.test("plots::mistakes_are_explained", &[], mistakes);
+    let name = "plots::a_probe_behind_slow_work_shows_only_what_was_written";
+    suite.on(&[Target::CheckedCpu, Target::DelayedGpu], name, &[], probe);
 }
 
 /// Runs `sink`, which lacks its path and its closing bracket, on these inputs at 1 MS/s. Gives its
@@ -271,4 +273,19 @@ fn mistakes() {
         let plan = scratch.try_plan(&sketch, &Target::Cpu.device(1), &options(None, 3));
         assert_mentions(&plan.err().expect(&sketch), &[advice]);
     }
+}
+
+/// HoloHub 1697. Each batch's last item is posted, and what the ring held before is another number.
+fn probe(target: Target) {
+    let scratch = Scratch::new();
+    scratch.write("in.f32", &Vec::from_iter((1..=200 * 4096).map(|n| n as f32)));
+    let sketch =
+        "<in.f32(shape = 4096) | multiply_const(k = 2) | vector_select(indices = -1) | probe
+        probe = probe_signal(period = 0)
+        probe:level | log:in
+        log = message_debug(path = '${here}/levels.jsonl')";
+    scratch.run(sketch, &target.device(8), &options(Some(1), 2));
+    let log = String::from_utf8(scratch.read("levels.jsonl")).unwrap();
+    let levels = Vec::from_iter(log.lines().map(|line| line.parse::<f64>().unwrap()));
+    assert_eq!(levels, Vec::from_iter((1..=200).map(|n| f64::from(n * 2 * 4096))));
 }

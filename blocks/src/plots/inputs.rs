@@ -1,7 +1,5 @@
 //! What a plot knows of its inputs.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use cuflow_core::{Builder, Dtype, Problem, Signal, Work};
 
@@ -30,13 +28,6 @@ impl Channel {
     pub fn among<'a>(&self, floats: &'a [f32]) -> impl ExactSizeIterator<Item = f32> + use<'a> {
         floats.iter().copied().skip(self.part).step_by(self.parts)
     }
-}
-
-/// Some of the items in a batch.
-pub fn floats_of<'a>(work: &'a Work<'_>, port: usize, items: &Range<usize>) -> &'a [f32] {
-    let floats = work.input::<f32>(port);
-    let len = floats.len() / work.items();
-    &floats[items.start * len..items.end * len]
 }
 
 #[derive(Clone)]

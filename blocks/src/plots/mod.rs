@@ -20,11 +20,13 @@ mod vector;
 mod waterfall;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param};
 
 use axis::Limits;
 use inputs::Inputs;
 use sheet::Sheet;
+
+use crate::refusal::refuse;
 
 const MOST_INPUTS: usize = 64;
 
@@ -107,10 +109,11 @@ fn rate_param() -> Param {
 fn limits(builder: &Builder<'_>, min: &str, max: &str) -> Result<Limits> {
     let limits = Limits { min: builder.get(min)?, max: builder.get(max)? };
     if limits.min.zip(limits.max).is_some_and(|(min, max)| min >= max) {
-        return Err(Problem::new(format!("`{min}` must be below `{max}`"))
-            .help("swap them, or leave them out for an automatic range")
-            .param(min)
-            .into());
+        return Err(refuse(
+            min,
+            format!("`{min}` must be below `{max}`"),
+            "swap them, or leave them out for an automatic range",
+        ));
     }
     Ok(limits)
 }

@@ -9,7 +9,7 @@ use super::axis::{Axis, Limits, extremes};
 use super::condense::Pieces;
 use super::figure::{Chart, LEFT_OUT, Marks, Steps, Trace, excuse};
 use super::gather::Reservoir;
-use super::inputs::{Channel, Inputs, floats_of};
+use super::inputs::{Channel, Inputs};
 use super::live::{self, Recent, Screen, View};
 use super::sheet::Sheet;
 use super::{CHANNEL_LABELS, INPUT_LABELS, Scale, several, sink, thin};
@@ -54,12 +54,13 @@ pub fn plot_constellation(
     let take = move |all: &mut Vec<Reservoir>, work: &Work<'_>| {
         for (items, weight) in pieces.runs(work) {
             for (port, points) in all.iter_mut().enumerate() {
-                points.extend(floats_of(work, port, &items).iter().copied(), weight);
+                points.extend(pieces.floats(work, port, &items).iter().copied(), weight);
             }
         }
     };
     let live_labels = labels.clone();
-    let screen = Screen::of_latest(inputs.floats(LIVE_POINTS), Recent::new, move |shot| {
+    let camera = move |floats: &[usize]| Recent::new(pieces, floats);
+    let screen = Screen::of_latest(inputs.floats(LIVE_POINTS), camera, move |shot| {
         let all: Vec<&[f32]> = shot.values.iter().map(Vec::as_slice).collect();
         let note = format!("the last {} points", all[0].len() / 2);
         let chart = constellation(&all, &live_labels, max).noting([Some(note)]);
@@ -129,19 +130,19 @@ impl Sampled {
         let take = move |all: &mut Vec<Reservoir>, work: &Work<'_>| {
             for (items, weight) in pieces.runs(work) {
                 for (reservoir, channel) in all.iter_mut().zip(&read) {
-                    reservoir.extend(channel.among(floats_of(work, channel.port, &items)), weight);
+                    reservoir
+                        .extend(channel.among(pieces.floats(work, channel.port, &items)), weight);
                 }
             }
         };
-        let screen =
-            Screen::of_latest(inputs.floats(width * live_entries), Recent::new, move |shot| {
-                let values =
-                    |channel: &Channel| channel.among(&shot.values[channel.port]).collect();
-                let all: Vec<Vec<f32>> = shown.iter().map(values).collect();
-                let note = format!("the last {} {name}", all[0].len() / width);
-                let chart = view(&all.iter().map(Vec::as_slice).collect::<Vec<_>>(), &shown);
-                View { kind: live::Kind::Lines, chart: chart.noting([Some(note)]) }
-            });
+        let camera = move |floats: &[usize]| Recent::new(pieces, floats);
+        let screen = Screen::of_latest(inputs.floats(width * live_entries), camera, move |shot| {
+            let values = |channel: &Channel| channel.among(&shot.values[channel.port]).collect();
+            let all: Vec<Vec<f32>> = shown.iter().map(values).collect();
+            let note = format!("the last {} {name}", all[0].len() / width);
+            let chart = view(&all.iter().map(Vec::as_slice).collect::<Vec<_>>(), &shown);
+            View { kind: live::Kind::Lines, chart: chart.noting([Some(note)]) }
+        });
         sheet.gather(builder, start, take, move |all| describe(all, &channels), screen)
     }
 }

@@ -11,7 +11,7 @@ use super::axis::{Axis, HERTZ, Limits, RATES, extremes, quantity};
 use super::condense::{Pieces, Summary};
 use super::figure::{Chart, LEFT_OUT, Marks, Steps, Trace};
 use super::gather::Means;
-use super::inputs::{Inputs, floats_of};
+use super::inputs::Inputs;
 use super::live::{self, Exposure, Screen, Shot, View, Zoom};
 use super::sheet::Sheet;
 use super::{INPUT_LABELS, limits, rate_param, several, sink, thin};
@@ -206,7 +206,8 @@ impl Spectra {
         let take = move |all: &mut Vec<Means>, work: &Work<'_>| {
             for piece in pieces.each(work) {
                 for (port, means) in all.iter_mut().enumerate() {
-                    means.add(floats_of(work, port, &piece.items).iter().copied(), piece.frames);
+                    means
+                        .add(pieces.floats(work, port, &piece.items).iter().copied(), piece.frames);
                 }
             }
         };

@@ -37,10 +37,10 @@ pub fn note(stride: usize) -> Option<String> {
 
 /// How many runs to bring to the host each time that the current signals double in length, if they
 /// may be so long that their runs should lengthen.
-fn doubles_after(builder: &Builder<'_>, first_run: usize) -> Option<u64> {
-    let runs = FRAMES.max(SAMPLES * 2.0 / builder.input(0).item_len() as f64) as u64;
+fn doubles_after(builder: &Builder<'_>, frame: usize, first_run: usize) -> Option<u64> {
+    let runs = FRAMES.max(SAMPLES * 2.0 / (frame * builder.input(0).item_len()) as f64) as u64;
     let length = (0..builder.input_count()).filter_map(|port| builder.input(port).length).min();
-    length.is_none_or(|length| length / first_run as u64 > 2 * runs).then_some(runs)
+    length.is_none_or(|length| length / (frame * first_run) as u64 > 2 * runs).then_some(runs)
 }
 
 /// Keeps the last of every `stride` frames of each input.
@@ -74,23 +74,27 @@ fn push_thinning(
     summary: Summary,
     push: impl Fn(&mut Builder<'_>) -> Result<()>,
 ) -> Result<Option<Pieces>> {
-    let (is_viewed, inputs) = (builder.is_viewed(), 0..builder.input_count());
-    // Its rate may be only a name for a much greater speed, and whole frames come often enough.
-    let may_race = is_viewed
-        && inputs.clone().all(|port| builder.input(port).length.is_none())
-        && builder.input(0).rate.is_some_and(|rate| rate >= FRAMES_A_SECOND * frame as f64);
-    if stride == 1 && !may_race {
+    if builder.is_viewed() && (stride > 1 || may_outrun_its_rate(builder, frame)) {
+        let doubles_after = doubles_after(builder, frame, stride);
+        let schedule = Schedule { first_run: stride as u64, doubles_after };
+        return condense::push(builder, summary, (frame, 1), schedule).map(Some);
+    }
+    if stride == 1 {
         return Ok(None);
     }
-    builder.branch(inputs, |builder, _| {
+    builder.branch(0..builder.input_count(), |builder, _| {
         let signal = builder.input(0);
         builder.reshape(signal.dtype, vec![frame * signal.item_len()])?;
-        if is_viewed { Ok(()) } else { push(builder) }
+        push(builder)
     })?;
-    match is_viewed {
-        true => push_runs(builder, summary, 1, stride).map(Some),
-        false => Ok(Some(Pieces::even(stride))),
-    }
+    Ok(Some(Pieces::even(stride)))
+}
+
+/// The rate of a stream of unknown length may be only a name for a much greater speed. Even at that
+/// rate it must fill frames often enough for a viewer, who is shown only whole ones until the end.
+fn may_outrun_its_rate(builder: &Builder<'_>, frame: usize) -> bool {
+    (0..builder.input_count()).all(|port| builder.input(port).length.is_none())
+        && builder.input(0).rate.is_some_and(|rate| rate >= FRAMES_A_SECOND * frame as f64)
 }
 
 /// Condenses the current signals, whose items each stand for `stride` frames, in runs of
@@ -101,15 +105,15 @@ pub fn push_runs(
     stride: usize,
     first_run: usize,
 ) -> Result<Pieces> {
-    let doubles_after = doubles_after(builder, first_run);
+    let doubles_after = doubles_after(builder, 1, first_run);
     push_schedule(builder, summary, stride, Schedule { first_run: first_run as u64, doubles_after })
 }
 
 /// As [`push_runs`], for sums that are only to be added up. Where the last run is given however
 /// short it is, runs may lengthen far sooner.
 pub fn push_mean(builder: &mut Builder<'_>, stride: usize, first_run: usize) -> Result<Pieces> {
-    let hasten = |runs| if condense::gathered(builder) > 1 { MEAN_RUNS } else { runs };
-    let doubles_after = doubles_after(builder, first_run).map(hasten);
+    let hasten = |runs| if condense::gathered(builder, 1) > 1 { MEAN_RUNS } else { runs };
+    let doubles_after = doubles_after(builder, 1, first_run).map(hasten);
     let schedule = Schedule { first_run: first_run as u64, doubles_after };
     push_schedule(builder, Summary::Sum, stride, schedule)
 }
@@ -122,7 +126,7 @@ fn push_schedule(
 ) -> Result<Pieces> {
     match schedule {
         Schedule { first_run: 1, doubles_after: None } => Ok(Pieces::even(stride)),
-        _ => Pieces::even(stride).condense(builder, summary, schedule),
+        _ => condense::push(builder, summary, (1, stride), schedule),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Work};
+use cuflow_core::{BlockType, Builder, Kind, Param, Work};
 
 use super::axis::{Axis, RATES, quantity};
 use super::figure::{Chart, Marks, Steps, Trace};
@@ -12,6 +12,7 @@ use super::inputs::Inputs;
 use super::live::{self, Camera, Screen, Shot, Sweep, View};
 use super::sheet::Sheet;
 use super::{CHANNEL_LABELS, Scale, rate_param, several, sink, thin};
+use crate::refusal::refuse;
 
 /// A frame is no shorter, so that a warp reads neighbouring samples.
 const LEAST_FRAME: usize = 256;
@@ -103,10 +104,11 @@ fn number(value: f32) -> String {
 fn trigger(builder: &Builder<'_>, inputs: &Inputs) -> Result<Option<Trigger>> {
     let (channels, trace) = (inputs.channels(&[]), builder.get::<usize>("trigger_trace")?);
     let Some(channel) = channels.get(trace).cloned() else {
-        return Err(Problem::new(format!("there is no trace {trace} to trigger on"))
-            .help(format!("choose one from 0 to {}", channels.len() - 1))
-            .param("trigger_trace")
-            .into());
+        return Err(refuse(
+            "trigger_trace",
+            format!("there is no trace {trace} to trigger on"),
+            format!("choose one from 0 to {}", channels.len() - 1),
+        ));
     };
     Ok(match &*builder.get::<String>("trigger")? {
         "none" => None,

@@ -10,12 +10,13 @@ use super::axis::{Axis, extremes};
 use super::condense::Summary;
 use super::figure::{Chart, Content, LEFT_OUT, Marks, Steps, Trace, WIDTH, excuse};
 use super::gather::{Means, keep_last};
-use super::inputs::{Inputs, floats_of};
+use super::inputs::Inputs;
 use super::live::{self, Exposure, Recent, Screen, Shot, View};
 use super::sheet::Sheet;
 use super::{CHANNEL_LABELS, Scale, several, sink, thin};
 use crate::filter::push_keep;
 use crate::math::push_integrate;
+use crate::refusal::refuse;
 
 const MOST_CELLS: usize = 1 << 24;
 
@@ -41,8 +42,8 @@ impl Ruler {
     fn new(builder: &Builder<'_>, [label, start, step]: [&str; 3]) -> Result<Self> {
         let steps = Steps { first: builder.get(start)?, step: builder.get(step)? };
         if steps.step == 0.0 {
-            let problem = Problem::new(format!("`{step}` is 0, so the axis has no length"));
-            return Err(problem.help("leave it out, for steps of 1").param(step).into());
+            let message = format!("`{step}` is 0, so the axis has no length");
+            return Err(refuse(step, message, "leave it out, for steps of 1"));
         }
         Ok(Self { label: builder.get(label)?, steps })
     }
@@ -88,7 +89,10 @@ fn build_vector(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
     let take = move |all: &mut Vec<Means>, work: &Work<'_>| {
         for piece in pieces.each(work) {
             for (means, channel) in all.iter_mut().zip(&read) {
-                means.add(channel.among(floats_of(work, channel.port, &piece.items)), piece.frames);
+                means.add(
+                    channel.among(pieces.floats(work, channel.port, &piece.items)),
+                    piece.frames,
+                );
             }
         }
     };
@@ -107,7 +111,7 @@ fn build_vector(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
     let floats = inputs.floats(len);
     let screen = match is_mean {
         true => Screen::of_latest(floats, move |floats| Exposure::new(pieces, floats), view),
-        false => Screen::of_latest(floats, Recent::new, view),
+        false => Screen::of_latest(floats, move |floats| Recent::new(pieces, floats), view),
     };
     let describe = move |all: &Vec<Means>| {
         let values = |means: &Means| match is_mean {
@@ -138,24 +142,28 @@ pub fn raster_sink() -> BlockType {
 fn build_raster(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
     let shape = builder.input(0).shape.clone();
     let Some(columns) = builder.get::<Option<usize>>("columns")?.or(shape.last().copied()) else {
-        let problem = Problem::new("a plain stream has no rows").help("set `columns`");
-        return Err(problem.param("columns").into());
+        let message = "a plain stream has no rows";
+        return Err(refuse("columns", message, "set `columns`"));
     };
     let rows = match (builder.get("rows")?, &shape[..]) {
         (Some(rows), _) | (None, &[.., rows, _]) => rows,
         _ => (MOST_CELLS / columns).clamp(1, 256),
     };
     if rows * columns > MOST_CELLS {
-        let problem = Problem::new(format!("{rows} rows of {columns} are over 2^24 values"));
-        return Err(problem.help("show fewer rows").param("rows").into());
+        let message = format!("{rows} rows of {columns} are over 2^24 values");
+        return Err(refuse("rows", message, "show fewer rows"));
     }
     let inputs = Inputs::of_shape(builder, &[columns])?;
     builder.expect(0, &[Dtype::Float32])?;
     let (x, y, scale) = (Ruler::new(builder, X)?, Ruler::new(builder, Y)?, Scale::new(builder)?);
     let stride = thin::stride(builder, &inputs.signal, rows);
-    thin::push_frames(builder, rows, stride)?;
+    let pieces = thin::push_frames(builder, rows, stride)?;
     let take = move |cells: &mut VecDeque<f32>, work: &Work<'_>| {
-        keep_last(cells, rows * columns, work.input::<f32>(0).iter().copied());
+        keep_last(
+            cells,
+            rows * columns,
+            pieces.floats(work, 0, &(0..work.items())).iter().copied(),
+        );
     };
     let chart = Arc::new(move |values: Vec<f32>| {
         let (low, high) = scale.limits.around(extremes(values.iter().copied()), 0.0);
@@ -172,7 +180,8 @@ fn build_raster(builder: &mut Builder<'_>, sheet: &Sheet) -> Result<()> {
         }
     });
     let live_chart = chart.clone();
-    let screen = Screen::of_latest(vec![rows * columns], Recent::new, move |shot| View {
+    let camera = move |floats: &[usize]| Recent::new(pieces, floats);
+    let screen = Screen::of_latest(vec![rows * columns], camera, move |shot| View {
         kind: live::Kind::Map,
         chart: live_chart(shot.values[0].clone()),
     });

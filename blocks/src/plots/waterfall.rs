@@ -8,7 +8,7 @@ use cuflow_core::{BlockType, Builder, Dtype, Viewport, Work};
 use super::axis::{Axis, Limits};
 use super::figure::{Chart, Content, WIDTH};
 use super::gather::History;
-use super::inputs::{Inputs, floats_of};
+use super::inputs::Inputs;
 use super::live::{Exposure, Kind, Screen, Shot, View};
 use super::sheet::Sheet;
 use super::spectrum::{MIN_RANGE_DB, POWER, Spectra, decibels, level_params, params};
@@ -54,7 +54,7 @@ pub fn plot(
     let pieces = spectra.push_sums(builder)?;
     let take = move |history: &mut History, work: &Work<'_>| {
         for piece in pieces.each(work) {
-            history.push(&floats_of(work, 0, &piece.items)[bins.clone()], piece.frames);
+            history.push(&pieces.floats(work, 0, &piece.items)[bins.clone()], piece.frames);
         }
     };
     let (live, camera) = (spectra.clone(), move |floats: &[usize]| Exposure::new(pieces, floats));

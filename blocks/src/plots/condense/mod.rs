@@ -2,15 +2,17 @@
 //! Runs may lengthen as the stream does, so that little of a fast one crosses to the host. For a
 //! viewer the run so far is also given by the clock, so that a slow one is seen to move.
 
+mod pieces;
 mod reduce;
 mod schedule;
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cuflow_core::{Batch, Block, Builder, Done, Dtype, Rate, Signal, Stage, Tag, Work};
 
+use pieces::Marks;
+pub use pieces::Pieces;
 use reduce::Reducer;
 use schedule::Cuts;
 pub use schedule::Schedule;
@@ -41,97 +43,57 @@ impl Summary {
     }
 }
 
-/// What the items that reach the host stand for.
-#[derive(Clone, Copy)]
-pub struct Pieces {
-    /// The frames in each item that was condensed, or that came straight to the host.
-    stride: u64,
-    /// The input that describes each item, if they were condensed, and their first run's length.
-    marks: Option<(usize, u64)>,
-}
-
-/// Some items of a batch.
-pub struct Piece {
-    pub items: Range<usize>,
-    /// The frames since the item before.
-    pub frames: u64,
-    /// How many times longer than the first is the run that it ends, or 0 if that run goes on.
-    pub weight: u64,
-}
-
-impl Pieces {
-    /// For items that each stand for `stride` frames.
-    pub fn even(stride: usize) -> Self {
-        Self { stride: stride as u64, marks: None }
-    }
-
-    /// Each item of a batch.
-    pub fn each<'a>(self, work: &'a Work<'_>) -> impl Iterator<Item = Piece> + use<'a> {
-        let marks = self.marks.map(|(port, run)| (work.input::<[u64; 2]>(port), run));
-        (0..work.items()).map(move |item| {
-            let (frames, weight) =
-                marks.map_or((1, 1), |(marks, run)| (marks[item][0], marks[item][1] / run));
-            Piece { items: item..item + 1, frames: frames * self.stride, weight }
+/// Condenses the current signals, in frames of `frame` items, and adds another that describes the
+/// new ones. Each item already stands for `stride` of the stream's.
+pub fn push(
+    builder: &mut Builder<'_>,
+    summary: Summary,
+    (frame, stride): (usize, usize),
+    schedule: Schedule,
+) -> Result<Pieces> {
+    let inputs: Vec<Signal> =
+        (0..builder.input_count()).map(|port| builder.input(port).clone()).collect();
+    let floats: Vec<usize> = inputs.iter().map(|input| frame * input.item_size() / 4).collect();
+    let usual_run = (schedule.first_run as usize).max(USUAL_RUN);
+    let length = inputs.iter().filter_map(|input| input.length).min();
+    let output = |dtype, shape| {
+        let mut output = Signal::new(dtype);
+        (output.shape, output.length) = (shape, length.map(|items| items / frame as u64));
+        output
+    };
+    let shape = |input: &Signal| vec![summary.frames(), frame * input.item_len()];
+    let outputs = inputs.iter().map(|input| output(input.dtype, shape(input)));
+    let outputs = outputs.chain([output(Dtype::Int64, vec![2])]).collect();
+    let gathered = gathered(builder, frame);
+    let refresh = builder.is_viewed().then_some(REFRESH);
+    let stage = Stage::beside_input(outputs, move |setup| {
+        Ok(Condenser {
+            reducer: Reducer::new(setup, summary, floats)?,
+            summary,
+            schedule,
+            frame,
+            gathered: gathered as u64,
+            refresh,
+            last_given: Instant::now(),
+            taken: 0,
+            pending: 0,
+            declined: 0,
         })
-    }
-
-    /// The items of a batch that end runs, and their weight. Even items come all at once.
-    pub fn runs<'a>(
-        self,
-        work: &'a Work<'_>,
-    ) -> impl Iterator<Item = (Range<usize>, u64)> + use<'a> {
-        let marked = self.marks.map(|_| self.each(work)).into_iter().flatten();
-        let ends = marked.filter(|piece| piece.weight > 0).map(|piece| (piece.items, piece.weight));
-        ends.chain(self.marks.is_none().then(|| (0..work.items(), 1)))
-    }
-
-    /// Condenses the current signals, whose items are those that this describes, and adds another
-    /// that describes the new ones.
-    pub fn condense(
-        self,
-        builder: &mut Builder<'_>,
-        summary: Summary,
-        schedule: Schedule,
-    ) -> Result<Self> {
-        let inputs: Vec<Signal> =
-            (0..builder.input_count()).map(|port| builder.input(port).clone()).collect();
-        let floats: Vec<usize> = inputs.iter().map(|input| input.item_size() / 4).collect();
-        let usual_run = (schedule.first_run as usize).max(USUAL_RUN);
-        let length = inputs.iter().filter_map(|input| input.length).min();
-        let output = |dtype, shape| {
-            let mut output = Signal::new(dtype);
-            (output.shape, output.length) = (shape, length);
-            output
-        };
-        let outputs = inputs.iter().map(|x| output(x.dtype, vec![summary.frames(), x.item_len()]));
-        let outputs = outputs.chain([output(Dtype::Int64, vec![2])]).collect();
-        let gathered = gathered(builder);
-        let refresh = builder.is_viewed().then_some(REFRESH);
-        let stage = Stage::beside_input(outputs, move |setup| {
-            Ok(Condenser {
-                reducer: Reducer::new(setup, summary, floats)?,
-                summary,
-                schedule,
-                gathered: gathered as u64,
-                refresh,
-                last_given: Instant::now(),
-                taken: 0,
-                pending: 0,
-                declined: 0,
-            })
-        });
-        let rate = Rate::variable(gathered, gathered.div_ceil(USUAL_RUN)).roughly(1, usual_run);
-        let rate = if gathered > 1 { rate.or_less() } else { rate };
-        builder.push(stage.rate(rate).own_tags().label("condense"))?;
-        Ok(Self { marks: Some((inputs.len(), schedule.first_run)), ..self })
-    }
+    });
+    let rate = Rate::variable(gathered * frame, gathered.div_ceil(USUAL_RUN));
+    let rate = rate.roughly(1, usual_run * frame);
+    let rate = if gathered * frame > 1 { rate.or_less() } else { rate };
+    builder.push(stage.rate(rate).own_tags().label("condense"))?;
+    let (port, capacity) = (inputs.len(), summary.frames() * frame);
+    let marks = Marks { port, first_run: schedule.first_run, capacity };
+    Ok(Pieces { stride: stride as u64, marks: Some(marks) })
 }
 
 /// The frames of the current signals that are worth a launch. If they are several, the stage is also
 /// called once its input is spent, and then gives the last part of a sum.
-pub fn gathered(builder: &Builder<'_>) -> usize {
+pub fn gathered(builder: &Builder<'_>, frame: usize) -> usize {
     match builder.input_count() {
-        1 => (GATHERED_BYTES / builder.input(0).item_size()).max(1),
+        1 => (GATHERED_BYTES / (frame * builder.input(0).item_size())).max(1),
         // They may close a diamond, all of whose rings would have to hold as much.
         _ => 1,
     }
@@ -141,6 +103,8 @@ struct Condenser {
     reducer: Reducer,
     summary: Summary,
     schedule: Schedule,
+    /// The items in a frame.
+    frame: usize,
     /// So many frames are worth a launch.
     gathered: u64,
     refresh: Option<Duration>,
@@ -152,19 +116,38 @@ struct Condenser {
 }
 
 /// Puts the first input's last retune on the item that its frame goes into. No other tag is needed.
-fn pass_retune(work: &mut Work<'_>, cuts: &Cuts) -> Result<()> {
-    let is_wanted = |tag: &&Tag| tag.key == Tag::RETUNE && tag.index < work.index() + cuts.frames;
+fn pass_retune(work: &mut Work<'_>, cuts: &Cuts, frame: usize) -> Result<()> {
+    let frame_of = |tag: &Tag| (tag.index - work.index()) / frame as u64;
+    let is_wanted = |tag: &&Tag| tag.key == Tag::RETUNE && frame_of(tag) < cuts.frames;
     let Some(retune) = work.tags(0).iter().rfind(is_wanted) else {
         return Ok(());
     };
-    let piece = (cuts.phase + retune.index - work.index()) / cuts.run;
+    let piece = (cuts.phase + frame_of(retune)) / cuts.run;
     work.add_tag(0, retune.repeated_at(work.output_index(0) + piece))
+}
+
+impl Condenser {
+    /// For windows that hold only so many `items`, which are less than a frame.
+    fn end_within_frame(&self, mut work: Work<'_>, items: usize, phase: u64) -> Result<Done> {
+        let inputs = self.reducer.inputs();
+        if (0..inputs).any(|port| work.input_ends(port) && work.input_items(port) == items) {
+            // Where the plot would be thinned with no viewer too, it is left out as it is then.
+            if items > 0 && phase == 0 && self.schedule.first_run == 1 {
+                self.reducer.pass_part(&mut work, items)?;
+                (0..inputs).for_each(|port| work.consume(port, items));
+                (0..=inputs).for_each(|port| work.produce(port, 1));
+            }
+            work.end_stream();
+        }
+        work.mark_work_done()
+    }
 }
 
 impl Block for Condenser {
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let (run, changes_at) = self.schedule.at(self.taken);
-        let (phase, offered) = (self.taken % run, batch.items() as u64);
+        let (phase, offered) = (self.taken % run, (batch.items() / self.frame) as u64);
+        let inputs = self.reducer.inputs();
         let is_due = self.refresh.is_some_and(|refresh| self.last_given.elapsed() >= refresh);
         // Until a stream has proved long, it may be one whose every run is awaited by a viewer.
         let is_urgent = offered >= run - phase && run == self.schedule.first_run;
@@ -172,22 +155,26 @@ impl Block for Condenser {
         let can_wait = !(is_urgent || has_gathered || batch.input_ends(0));
         let is_last = offered == 0 && batch.input_ends(0) && self.summary == Summary::Sum;
         let is_due = if offered == 0 { is_last && self.pending > 0 } else { is_due };
-        if !is_due && (offered == 0 || can_wait) {
+        let may_end_in_part = self.frame > 1 && (0..inputs).any(|port| batch.input_ends(port));
+        if !is_due && !may_end_in_part && (offered == 0 || can_wait) {
             self.declined += u32::from(offered > 0);
             return Ok(batch.decline());
         }
 
         let mut work = batch.wait_for_work()?;
-        let inputs = self.reducer.inputs();
+        let items = (0..inputs).map(|port| work.input_items(port)).min().unwrap_or(0);
+        if self.frame > 1 && items < self.frame {
+            return self.end_within_frame(work, items, phase);
+        }
         let room = (0..=inputs).map(|port| work.output_items(port)).min().unwrap_or(0) as u64;
         let most = (changes_at - self.taken).min(room.saturating_mul(run) - phase);
-        let frames = (0..inputs).map(|port| work.input_items(port) as u64).fold(most, u64::min);
+        let frames = most.min((items / self.frame) as u64);
         let ended = (phase + frames) / run;
         let given = ended.max(is_due.into());
         let resumed = if self.summary == Summary::Sum { self.pending > 0 } else { phase > 0 };
         let cuts = Cuts { run, phase, frames, given, pending: self.pending, resumed };
         self.reducer.reduce(&mut work, &cuts)?;
-        pass_retune(&mut work, &cuts)?;
+        pass_retune(&mut work, &cuts, self.frame)?;
 
         self.pending = match (ended, given) {
             (0, 0) => self.pending + frames,
@@ -198,7 +185,7 @@ impl Block for Condenser {
         if given > 0 {
             self.last_given = Instant::now();
         }
-        (0..inputs).for_each(|port| work.consume(port, frames as usize));
+        (0..inputs).for_each(|port| work.consume(port, frames as usize * self.frame));
         (0..=inputs).for_each(|port| work.produce(port, given as usize));
         work.mark_work_done()
     }

@@ -42,6 +42,17 @@ impl Reducer {
         self.floats.len()
     }
 
+    /// Makes an item that starts with the windows' first `items`, which are less than a frame.
+    pub fn pass_part(&self, work: &mut Work<'_>, items: usize) -> Result<()> {
+        let (port, marks) = (self.inputs(), [0, items as u64]);
+        (0..port).try_for_each(|input| work.copy(input, input))?;
+        match self.place {
+            Place::Card { .. } => work.stream().overwrite(work.device_output(port), &marks)?,
+            Place::Host { .. } => work.output(port)[0] = marks,
+        }
+        Ok(())
+    }
+
     pub fn reduce(&mut self, work: &mut Work<'_>, cuts: &Cuts) -> Result<()> {
         let (summary, marks) = (self.summary, self.inputs());
         let (pieces, longest) = match summary {

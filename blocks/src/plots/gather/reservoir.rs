@@ -1,3 +1,5 @@
+use crate::sources::noise::random_bits;
+
 /// An even sample of a stream's entries, each of a few floats. It is taken at random, since any
 /// regular choice would fall in step with some symbol rate.
 pub struct Reservoir {
@@ -18,7 +20,7 @@ impl Reservoir {
         while values.len() > 0 {
             self.seen += weight;
             let slots = u128::from(if weight == 1 { self.seen } else { self.seen / weight });
-            let slot = ((u128::from(scramble(self.seen)) * slots) >> 64) as usize;
+            let slot = ((u128::from(random_bits(0, self.seen)) * slots) >> 64) as usize;
             if self.values.len() < self.width * self.capacity {
                 self.values.extend(values.by_ref().take(self.width));
             } else if slot < self.capacity {
@@ -37,14 +39,6 @@ impl Reservoir {
             kept => format!("{kept} of {} {entries}", self.seen),
         }
     }
-}
-
-/// SplitMix64's output at this index.
-fn scramble(index: u64) -> u64 {
-    let x = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
 }
 
 #[cfg(test)]

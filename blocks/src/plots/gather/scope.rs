@@ -92,14 +92,18 @@ impl Scope {
     pub fn take_thinned(&mut self, work: &Work<'_>, frame: usize, pieces: Pieces) {
         for piece in pieces.each(work) {
             let first = 3 * frame * piece.items.start;
+            let (extremes, last) = match piece.part {
+                Some(samples) => (samples, first..first + samples),
+                None => (2 * frame, first + 2 * frame..first + 3 * frame),
+            };
             if piece.weight > 0 {
                 for (channel, envelope) in self.channels.iter().zip(&mut self.envelopes) {
                     envelope
-                        .push(piece.weight as usize, channel.values(work, first).take(2 * frame));
+                        .push(piece.weight as usize, channel.values(work, first).take(extremes));
                 }
             }
-            self.keep(work, first + 2 * frame..first + 3 * frame);
-            self.samples += frame as u64 * piece.frames;
+            self.keep(work, last);
+            self.samples += frame as u64 * piece.frames + piece.part.unwrap_or(0) as u64;
         }
     }
 

@@ -17,24 +17,33 @@ pub trait Camera<G>: Send {
 }
 
 /// The last floats of each input.
-pub struct Recent(Vec<(VecDeque<f32>, usize)>);
+pub struct Recent {
+    pieces: Pieces,
+    /// Each with the most that it keeps.
+    inputs: Vec<(VecDeque<f32>, usize)>,
+}
 
 impl Recent {
-    pub fn new(floats: &[usize]) -> Self {
-        Self(floats.iter().map(|floats| (VecDeque::with_capacity(*floats), *floats)).collect())
+    pub fn new(pieces: Pieces, floats: &[usize]) -> Self {
+        let inputs = floats.iter().map(|floats| (VecDeque::with_capacity(*floats), *floats));
+        Self { pieces, inputs: inputs.collect() }
     }
 }
 
 impl<G> Camera<G> for Recent {
     fn take(&mut self, work: &Work<'_>) -> bool {
-        for (port, (recent, most)) in self.0.iter_mut().enumerate() {
-            keep_last(recent, *most, work.input::<f32>(port).iter().copied());
+        for (port, (recent, most)) in self.inputs.iter_mut().enumerate() {
+            let floats = self.pieces.floats(work, port, &(0..work.items()));
+            keep_last(recent, *most, floats.iter().copied());
         }
         true
     }
 
     fn shoot(&mut self, _: &G, shot: &mut Shot) {
-        shot.values.iter_mut().zip(&self.0).for_each(|(shot, (recent, _))| shot.extend(recent));
+        shot.values
+            .iter_mut()
+            .zip(&self.inputs)
+            .for_each(|(shot, (recent, _))| shot.extend(recent));
     }
 }
 

@@ -2,7 +2,9 @@
 //! move pointers, and the stream never allocates.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use cuflow_core::lock;
 
 /// Shots besides those on the shelf, to fill while viewers still read some that have left it.
 const SPARES: usize = 3;
@@ -27,11 +29,7 @@ pub struct Shelf(Mutex<VecDeque<Arc<Shot>>>);
 
 impl Shelf {
     pub fn shots(&self) -> Vec<Arc<Shot>> {
-        self.lock().iter().cloned().collect()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Arc<Shot>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).iter().cloned().collect()
     }
 }
 
@@ -65,7 +63,7 @@ impl Stock {
         shot.sequence = self.sequence;
         shot.values.iter_mut().for_each(Vec::clear);
         fill(shot);
-        let mut shots = self.shelf.lock();
+        let mut shots = lock(&self.shelf.0);
         shots.push_back(self.spares.swap_remove(place));
         if shots.len() > self.capacity {
             self.spares.extend(shots.pop_front());

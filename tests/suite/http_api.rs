@@ -293,6 +293,7 @@ fn malformed_requests_are_explained(target: Target) {
         (put("Host: example.test"), 400, "two `host`"),
         (put("Content-Length: 0\r\nContent-Length: 12"), 400, "two `content-length`"),
         (put("Content-Length: -12"), 400, "not a length"),
+        (put("Content-Length: +12"), 400, "not a length"),
         (put("Transfer-Encoding: chunked"), 411, "Content-Length"),
         (put(&format!("Content-Length: {}", FIVE.len() + padded.len())) + &padded, 413, "over"),
         (put(&format!("Cookie: {}", "a".repeat(1 << 16))), 431, "over"),

@@ -25,6 +25,9 @@ mod command;
 #[path = "../../../tests/compile_fail.rs"]
 mod compile_fail;
 mod harness;
+#[cfg(test)]
+#[path = "../../../tests/mutation.rs"]
+mod mutation;
 mod statistics;
 mod ui;
 

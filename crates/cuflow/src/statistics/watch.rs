@@ -1,9 +1,9 @@
 //! The statistics of a run in progress.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use cuflow_core::{Handle, StageCount, TallyCount, Usage};
+use cuflow_core::{Handle, StageCount, TallyCount, Usage, lock};
 use serde_json::{Value, json};
 
 use super::metrics;
@@ -25,7 +25,7 @@ impl Watch {
     }
 
     fn read(&self) -> (Vec<StageCount>, Usage, Period) {
-        let mut readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut readings = lock(&self.readings);
         let usage = self.handle.usage().unwrap_or_default();
         let is_old = |earlier: &&Usage| earlier.seconds <= usage.seconds - WINDOW;
         while readings.get(1).filter(is_old).is_some() {

@@ -107,8 +107,10 @@ impl Request {
             let rejection = Rejection::new(Status::LengthRequired, "a body cannot come in chunks");
             return Err(rejection.help("send it whole, with a Content-Length"));
         }
-        let length = self.header("content-length").unwrap_or("0").parse();
-        length.map_err(|_| Rejection::new(Status::BadRequest, "Content-Length is not a length"))
+        let text = self.header("content-length").unwrap_or("0");
+        // `parse` takes a sign, which HTTP does not.
+        let length = text.parse().ok().filter(|_| !text.starts_with('+'));
+        length.ok_or_else(|| Rejection::new(Status::BadRequest, "Content-Length is not a length"))
     }
 
     /// Whether the client wants the connection closed after it.

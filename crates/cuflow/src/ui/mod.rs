@@ -3,6 +3,8 @@
 mod access;
 mod address;
 mod connection;
+#[cfg(test)]
+mod fuzz;
 mod message;
 mod page;
 mod routes;

@@ -15,7 +15,6 @@ use crate::statistics::Watch;
 
 const PATHS: [&str; 5] = ["/api/graph", "/api/stats", "/api/variables", "/api/plots", "/metrics"];
 const DEFAULT_COLUMNS: usize = 1024;
-const MOST_COLUMNS: usize = 8192;
 
 pub struct Site {
     pub access: Access,
@@ -110,7 +109,7 @@ impl Site {
     }
 }
 
-fn viewport(query: &str) -> Result<Viewport, Rejection> {
+pub fn viewport(query: &str) -> Result<Viewport, Rejection> {
     let x = match (number::<f64>(query, "from")?, number::<f64>(query, "to")?) {
         (None, None) => None,
         (Some(from), Some(to)) if from < to && (to - from).is_finite() => Some(from..to),
@@ -119,7 +118,7 @@ fn viewport(query: &str) -> Result<Viewport, Rejection> {
             return Err(Rejection::new(Status::BadRequest, message));
         }
     };
-    let columns = number(query, "columns")?.unwrap_or(DEFAULT_COLUMNS).clamp(1, MOST_COLUMNS);
+    let columns = number(query, "columns")?.unwrap_or(DEFAULT_COLUMNS);
     Ok(Viewport { since: number(query, "since")?.unwrap_or(0), x, columns })
 }
 
@@ -142,7 +141,6 @@ fn media_type(file: &str) -> &'static str {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
         _ => "text/plain; charset=utf-8",
     }
 }

@@ -9,10 +9,12 @@ use std::time::Duration;
 
 use socket2::SockRef;
 
-use super::connection::converse;
+use super::connection::{Patience, converse};
 use super::routes::Site;
 
 const MOST_CLIENTS: usize = 64;
+const PATIENCE: Patience =
+    Patience { idle: Duration::from_secs(60), transfer: Duration::from_secs(20) };
 /// The deepest expression that is allowed needs 8 MiB in a build that is not optimised.
 const STACK_BYTES: usize = 16 << 20;
 /// The pause after a failure to accept, as when the process is out of files.
@@ -94,7 +96,7 @@ impl Client {
         let (stream, latest, shared) = (Arc::downgrade(&owned), last_event.clone(), shared.clone());
         let builder = thread::Builder::new().name("viewer".into()).stack_size(STACK_BYTES);
         let thread = builder.spawn(move || {
-            converse(&owned, |request| {
+            converse(&owned, &PATIENCE, |request| {
                 latest.store(shared.events.fetch_add(1, Relaxed), Relaxed);
                 shared.site.answer(request).unwrap_or_else(Into::into)
             })

@@ -6,13 +6,20 @@ use serde_json::{Value as Json, json};
 
 use super::message::{Rejection, Status};
 
-const DEEPEST_LIST: usize = 8;
+pub const DEEPEST_LIST: usize = 8;
 
 pub fn list(controls: &Controls) -> Json {
     json!({"variables": Json::from_iter(controls.list().iter().map(describe))})
 }
 
 pub fn set(controls: &Controls, name: &str, body: &[u8]) -> Result<(), Rejection> {
+    controls.set(name, value_in(body)?).map_err(|Refusal { is_unknown, message, help, .. }| {
+        let status = if is_unknown { Status::NotFound } else { Status::Unprocessable };
+        Rejection { status, message, help }
+    })
+}
+
+pub fn value_in(body: &[u8]) -> Result<Value, Rejection> {
     let malformed = |message: String| {
         Rejection::new(Status::BadRequest, message).help(r#"send it as in {"value": 2.5}"#)
     };
@@ -20,14 +27,10 @@ pub fn set(controls: &Controls, name: &str, body: &[u8]) -> Result<(), Rejection
         .map_err(|error| malformed(format!("the body is not JSON: {error}")))?;
     let value = body.as_object().filter(|body| body.len() == 1).and_then(|body| body.get("value"));
     let value = value.ok_or_else(|| malformed("the body must have `value`, and no more".into()))?;
-    let value = from_json(value, DEEPEST_LIST).ok_or_else(|| {
+    from_json(value, DEEPEST_LIST).ok_or_else(|| {
         let message = "a value must be a number, true, false, text or a list of those";
         Rejection::new(Status::Unprocessable, message)
             .help(format!("lists may nest {DEEPEST_LIST} deep; null and objects are no values"))
-    })?;
-    controls.set(name, value).map_err(|Refusal { is_unknown, message, help, .. }| {
-        let status = if is_unknown { Status::NotFound } else { Status::Unprocessable };
-        Rejection { status, message, help }
     })
 }
 
@@ -75,7 +78,7 @@ fn from_json(json: &Json, depth_left: usize) -> Option<Value> {
 }
 
 /// What JSON has no form for becomes an expression, which can be sent back as it is.
-fn to_json(value: &Value) -> Json {
+pub fn to_json(value: &Value) -> Json {
     plain(value).unwrap_or_else(|| expression(value).into())
 }
 

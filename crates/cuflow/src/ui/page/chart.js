@@ -12,7 +12,6 @@ import { Waterfall } from "./waterfall.js";
 const FRAME_MS = 50;
 const RETRY_MS = 1000;
 const FIRST_COLUMNS = 1024;
-const MOST_COLUMNS = 8192;
 const KEYS = "Arrows move the cursor, Shift and arrows pan, plus and minus zoom, and 0 resets.";
 
 /** One plot's panel: it fetches frames while it can be seen, and draws them. */
@@ -85,8 +84,7 @@ export class Chart {
   /** @param {() => boolean} isPaused @returns {Promise<void>} */
   async #fetch(isPaused) {
     const pixels = Math.round(this.#plot.area.width * this.#plot.density);
-    const wanted = this.#picture ? (this.#picture.columns?.(pixels) ?? pixels) : FIRST_COLUMNS;
-    const columns = Math.min(wanted, MOST_COLUMNS);
+    const columns = this.#picture ? (this.#picture.columns?.(pixels) ?? pixels) : FIRST_COLUMNS;
     const zoom = this.#kind === "constellation" ? null : this.#gestures.x.span;
     const viewport = JSON.stringify([columns, zoom]);
     const since = viewport === this.#viewport ? this.#sequence : 0;

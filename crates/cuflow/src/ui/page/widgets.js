@@ -23,7 +23,7 @@ const SUFFIXES = [
  * As it could be typed back.
  * @param {unknown} value @returns {string}
  */
-export function spell(value) {
+function spell(value) {
   if (Array.isArray(value)) return value.map(spell).join(", ");
   if (typeof value === "string") return value;
   if (typeof value !== "number") return JSON.stringify(value);

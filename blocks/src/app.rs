@@ -1,10 +1,11 @@
 //! The blocks by which a program feeds a flowgraph and drains it.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Signal};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Signal};
 
 use crate::files::sample::SampleFormat;
 use crate::number::dtype_param;
+use crate::refusal::refuse;
 
 pub fn types() -> Vec<BlockType> {
     let memory = Param::new(
@@ -53,8 +54,8 @@ fn build_source(builder: &mut Builder<'_>) -> Result<()> {
         (None, _) => 0,
         (Some(seconds), Some(rate)) => (seconds * rate).ceil() as usize,
         (Some(_), None) => {
-            let problem = Problem::new("`buffer` is in seconds, and the rate is not known");
-            return Err(problem.help("set `rate`").param("buffer").into());
+            let message = "`buffer` is in seconds, and the rate is not known";
+            return Err(refuse("buffer", message, "set `rate`"));
         }
     };
     let dtype = signal.dtype;
@@ -63,8 +64,8 @@ fn build_source(builder: &mut Builder<'_>) -> Result<()> {
         return Ok(());
     }
     let Some(format) = SampleFormat::of(dtype).filter(|format| format.is_stream_integer()) else {
-        let problem = Problem::new(format!("{dtype} cannot be scaled"));
-        return Err(problem.help("remove `scale`").param("scale").into());
+        let message = format!("{dtype} cannot be scaled");
+        return Err(refuse("scale", message, "remove `scale`"));
     };
     format.push_scaling(builder)
 }

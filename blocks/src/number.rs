@@ -1,8 +1,10 @@
 //! The types that standard blocks compute with, so that a family is written once over them.
 
 use anyhow::Result;
-use cuflow_core::{Builder, Element, Kind, Param, Problem, Value};
+use cuflow_core::{Builder, Element, Kind, Param, Value};
 use num_complex::{Complex32, Complex64};
+
+use crate::refusal::refuse;
 
 /// Evaluates `body` with `T` as whichever of the listed types `dtype` stands for.
 macro_rules! with_type {
@@ -131,8 +133,8 @@ pub fn samples<T: Number>(builder: &Builder<'_>, name: &str) -> Result<Vec<T>> {
     let sample = |value: Complex64| {
         T::exactly(value).ok_or_else(|| {
             let shown = if value.im == 0.0 { value.re.to_string() } else { value.to_string() };
-            let problem = Problem::new(format!("`{name}` holds {shown}, which is no {}", T::DTYPE));
-            problem.help("change the number, or the stream's type").param(name).into()
+            let message = format!("`{name}` holds {shown}, which is no {}", T::DTYPE);
+            refuse(name, message, "change the number, or the stream's type")
         })
     };
     builder.get::<Vec<Complex64>>(name)?.into_iter().map(sample).collect()
@@ -147,7 +149,7 @@ pub fn whole_numbers(
     let values = builder.get::<Vec<i64>>(name).ok();
     values.filter(|values| values.iter().all(|value| range.contains(value))).ok_or_else(|| {
         let help = format!("give whole numbers from {} to {}", range.start(), range.end());
-        Problem::new(format!("a number in `{name}` will not do")).help(help).param(name).into()
+        refuse(name, format!("a number in `{name}` will not do"), help)
     })
 }
 

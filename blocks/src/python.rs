@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Inquiry, Interface, Kind, Param, Problem};
 
+use crate::refusal::refuse;
+
 const MOST_PORTS: usize = 1024;
 const DOC: &str = "Runs a block that is written in Python. It needs the `cuflow` command of the \
                    Python package. Its ports are those of its class: streams go by number, and \
@@ -53,22 +55,24 @@ pub(crate) fn types() -> Vec<BlockType> {
 }
 
 fn find_class(builder: &Builder<'_>) -> Result<(Source, String)> {
-    let refuse =
-        |message: String, help| Err(Problem::new(message).help(help).param("class").into());
     let text: String = match (builder.get("class")?, builder.get("embedded")?) {
         (Some(text), None) => text,
         (None, Some(code)) => return Ok((Source::Embedded(code), String::new())),
         (None, None) => {
-            return refuse("`class` is required".into(), "write it as in \"scale.py:Scale\"");
+            return Err(refuse(
+                "class",
+                "`class` is required",
+                "write it as in \"scale.py:Scale\"",
+            ));
         }
         (Some(_), Some(_)) => {
-            return refuse("it has both `class` and `embedded`".into(), "remove one");
+            return Err(refuse("class", "it has both `class` and `embedded`", "remove one"));
         }
     };
     let parts = text.rsplit_once(':').filter(|(place, name)| !place.is_empty() && !name.is_empty());
     let Some((place, name)) = parts else {
         let help = "write it as in \"scale.py:Scale\" or \"package.module:Scale\"";
-        return refuse(format!("`{text}` does not name a class"), help);
+        return Err(refuse("class", format!("`{text}` does not name a class"), help));
     };
     if !place.ends_with(".py") {
         return Ok((Source::Module(place.into()), name.into()));
@@ -76,7 +80,7 @@ fn find_class(builder: &Builder<'_>) -> Result<(Source, String)> {
     let path = builder.code_path(place);
     if !path.is_file() {
         let help = "give its path from the folder of the flowgraph file";
-        return refuse(format!("there is no file {}", path.display()), help);
+        return Err(refuse("class", format!("there is no file {}", path.display()), help));
     }
     Ok((Source::File(path), name.into()))
 }

@@ -1,7 +1,9 @@
 //! The sample rate, for blocks whose parameters are in hertz or seconds.
 
 use anyhow::Result;
-use cuflow_core::{Builder, Kind, Param, Problem, Rate};
+use cuflow_core::{Builder, Kind, Param, Rate};
+
+use crate::refusal::refuse;
 
 /// The parameter that [`input_rate`] reads.
 pub fn rate_param() -> Param {
@@ -9,12 +11,16 @@ pub fn rate_param() -> Param {
     Param::new("rate", Kind::Positive, doc).unit("S/s").optional()
 }
 
-/// The input's rate, which its edge is also given if it has none.
+/// The parameter `rate`, or else the rate of the input's edge.
+pub fn known_rate(builder: &Builder<'_>) -> Result<f64> {
+    let rate = builder.get::<Option<f64>>("rate")?.or(builder.input(0).rate);
+    let help = "set `rate` on the source, or here";
+    rate.ok_or_else(|| refuse("rate", "the input's rate is not known", help))
+}
+
+/// As [`known_rate`], and the edge is given it if it has none.
 pub fn input_rate(builder: &mut Builder<'_>) -> Result<f64> {
-    let Some(rate) = builder.get::<Option<f64>>("rate")?.or(builder.input(0).rate) else {
-        let problem = Problem::new("the input's rate is not known");
-        return Err(problem.help("set `rate` on the source, or here").param("rate").into());
-    };
+    let rate = known_rate(builder)?;
     builder.annotate(|signal| signal.rate = signal.rate.or(Some(rate)));
     Ok(rate)
 }

@@ -13,15 +13,14 @@ INLINE complex64 noise_uniform(uint64 bits) {
   return {(float)(int32)(bits >> 32) * 0x1p-31f, (float)(int32)bits * 0x1p-31f};
 }
 
-// Each part is normal with a variance of 1, by the Box-Muller transform.
-INLINE complex64 noise_gaussian(uint64 bits) {
-  const float uniform = ((float)((uint32)bits >> 1) + 0.5f) * 0x1p-31f;
-  return phasor(bits) * sqrtf(-2.0f * logf(uniform));
-}
-
 // Exponential with a mean of 1, from the low half of the bits.
 INLINE float exponential(uint64 bits) {
   return -logf(((float)((uint32)bits >> 1) + 0.5f) * 0x1p-31f);
+}
+
+// Each part is normal with a variance of 1, by the Box-Muller transform.
+INLINE complex64 noise_gaussian(uint64 bits) {
+  return phasor(bits) * sqrtf(2.0f * exponential(bits));
 }
 
 // These two have only a real part.

@@ -1,9 +1,11 @@
 //! Differential coding of uint8 symbols, with 0 before the first.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Stage, Work, each_batch};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param};
 
 use crate::each_output::EachOutput;
+use crate::refusal::refuse;
+use crate::serial::push_serial;
 
 pub fn types() -> [BlockType; 2] {
     let encodes = "Gives the running sum of uint8 symbols, by the modulus. It runs on the host.";
@@ -30,25 +32,18 @@ fn coding(builder: &Builder<'_>) -> Result<(u32, u32)> {
     let modulus = builder.get::<u64>("modulus")? as u32;
     let is_nrzi = builder.get::<String>("coding")? == "nrzi";
     if is_nrzi && modulus != 2 {
-        let problem = Problem::new(format!("NRZI codes bits, not {modulus} symbols"));
-        return Err(problem.help("set modulus = 2").param("modulus").into());
+        let message = format!("NRZI codes bits, not {modulus} symbols");
+        return Err(refuse("modulus", message, "set modulus = 2"));
     }
     Ok((modulus, is_nrzi.into()))
 }
 
 fn encoder(builder: &mut Builder<'_>) -> Result<()> {
-    let ((modulus, bias), signal) = (coding(builder)?, builder.input(0).clone());
-    let mut sums = vec![0u8; signal.item_len()];
-    let encode = move |work: &mut Work<'_>| {
-        let (inputs, mut outputs) = work.split();
-        let channels = (0..sums.len()).cycle();
-        for ((x, y), channel) in inputs.get::<u8>(0).iter().zip(outputs.get(0)).zip(channels) {
-            sums[channel] = ((u32::from(*x) + u32::from(sums[channel]) + bias) % modulus) as u8;
-            *y = sums[channel];
-        }
-        Ok(())
-    };
-    builder.push(Stage::host(vec![signal], |_| Ok(each_batch(encode))))
+    let coding = coding(builder)?;
+    push_serial(builder, coding, 0u8, |(modulus, bias), sum, x: u8| {
+        *sum = ((u32::from(x) + u32::from(*sum) + bias) % modulus) as u8;
+        *sum
+    })
 }
 
 fn decoder(builder: &mut Builder<'_>) -> Result<()> {

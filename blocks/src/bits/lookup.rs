@@ -1,10 +1,11 @@
 //! Tables that an integer stream indexes.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Kind, Param, Pointwise, Problem};
+use cuflow_core::{BlockType, Builder, Kind, Param, Pointwise};
 use num_complex::Complex32;
 
 use crate::number::{Integer, NUMBER_NAMES, Number, dtype_param, samples, whole_numbers};
+use crate::refusal::refuse;
 use crate::stream::push_repeat;
 
 pub fn types() -> [BlockType; 2] {
@@ -47,8 +48,8 @@ fn look_up<I: Integer, O: Number>(builder: &Builder<'_>, dimension: usize) -> Re
     let mut table = samples::<O>(builder, "symbol_table")?;
     let symbols = table.len() / dimension;
     if symbols == 0 {
-        let problem = Problem::new("`symbol_table` holds no whole symbol");
-        return Err(problem.help("give `dimension` numbers for each").param("symbol_table").into());
+        let message = "`symbol_table` holds no whole symbol";
+        return Err(refuse("symbol_table", message, "give `dimension` numbers for each"));
     }
     // One more, of zeros, for any chunk that is out of range.
     table.truncate(symbols * dimension);

@@ -1,11 +1,12 @@
 //! Regroups a stream of bits. Bits at the end that fill no item are dropped.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Rate};
+use cuflow_core::{BlockType, Builder, Kind, Param, Rate};
 
 use crate::each_output::EachOutput;
 use crate::messages::{Packet, push_packet_function};
 use crate::number::Integer;
+use crate::refusal::refuse;
 
 pub fn types() -> [BlockType; 5] {
     let bits = |name, doc| Param::new(name, Kind::Int(1, 32), doc);
@@ -81,8 +82,8 @@ impl Word {
 fn fitting(builder: &Builder<'_>, name: &str) -> Result<usize> {
     let (bits, dtype) = (builder.get(name)?, builder.input(0).dtype);
     if bits > 8 * dtype.size() {
-        let problem = Problem::new(format!("an item of {dtype} does not hold {bits} bits"));
-        return Err(problem.help("use fewer, or a wider type").param(name).into());
+        let message = format!("an item of {dtype} does not hold {bits} bits");
+        return Err(refuse(name, message, "use fewer, or a wider type"));
     }
     Ok(bits)
 }

@@ -1,10 +1,10 @@
 //! Between integer and floating-point samples.
 
 use anyhow::Result;
-use cuflow_core::{
-    BlockType, Builder, Dtype, Element, KernelFile, Kind, Param, Pointwise, Problem,
-};
+use cuflow_core::{BlockType, Builder, Dtype, Element, KernelFile, Kind, Param, Pointwise};
 use num_complex::{Complex, Complex32};
+
+use crate::refusal::refuse;
 
 const CONVERT: KernelFile = kernel_file!("pointwise/convert.cuh");
 
@@ -121,8 +121,8 @@ pub(crate) fn push_truncate(builder: &mut Builder<'_>, dtype: Dtype) -> Result<(
 fn divisor(builder: &Builder<'_>) -> Result<f64> {
     let scale = builder.get("scale")?;
     if scale == 0.0 {
-        let problem = Problem::new("`scale` cannot be 0, since the input is divided by it");
-        return Err(problem.help("1 leaves the numbers as they are").param("scale").into());
+        let message = "`scale` cannot be 0, since the input is divided by it";
+        return Err(refuse("scale", message, "1 leaves the numbers as they are"));
     }
     Ok(scale)
 }

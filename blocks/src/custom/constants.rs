@@ -4,8 +4,9 @@ use anyhow::Result;
 use cuflow_core::{Builder, Dtype, FromValue, Value, suggest};
 use num_complex::{Complex32, Complex64};
 
+use super::entries;
 use super::ports::parse_dtype;
-use super::{entries, fault};
+use crate::refusal::refuse;
 
 /// The most bytes that are passed by value.
 const WORD: usize = 8;
@@ -53,7 +54,7 @@ pub fn read(builder: &mut Builder<'_>) -> Result<Vec<Constant>> {
     let (values, types) = (entries(builder, "params")?, entries(builder, "param_types")?);
     let names = || values.iter().map(|(name, _)| name.as_str());
     if let Some((name, _)) = types.iter().find(|(name, _)| names().all(|known| known != name)) {
-        return Err(fault(
+        return Err(refuse(
             &format!("param_types.{name}"),
             format!("`{name}` is not in `params`"),
             suggest(name, names()),
@@ -66,7 +67,7 @@ pub fn read(builder: &mut Builder<'_>) -> Result<Vec<Constant>> {
     let renamed = || {
         let names: Vec<&str> = forms.iter().map(|form| &*form.name).collect();
         let help = format!("give a value for each of [{}], and no others", names.join(", "));
-        fault("params", "the names in `params` cannot change during a run", help)
+        refuse("params", "the names in `params` cannot change during a run", help)
     };
     if values.len() != forms.len() {
         return Err(renamed());
@@ -90,7 +91,7 @@ fn form(name: &str, value: &Value, stated: Option<String>) -> Result<Form> {
     let (numbers, len) = numbers(value);
     if numbers.is_empty() {
         let message = format!("`{name}` is an empty list");
-        return Err(fault(&format!("params.{name}"), message, "give it a number"));
+        return Err(refuse(&format!("params.{name}"), message, "give it a number"));
     }
     let dtype = match stated {
         Some(text) => parse_dtype(&text, &format!("param_types.{name}"))?,
@@ -107,7 +108,7 @@ fn encode(form: &Form, value: &Value) -> Result<Vec<u8>> {
     if len != form.len {
         let was = form.len.map_or("one number".into(), |len| format!("a list of {len}"));
         let message = format!("`{name}` is {was}, and that cannot change during a run");
-        return Err(fault(&param, message, "start with the longest list, padded with zeros"));
+        return Err(refuse(&param, message, "start with the longest list, padded with zeros"));
     }
     let mut bytes = Vec::with_capacity(numbers.len() * dtype.size());
     for number in numbers {
@@ -120,7 +121,7 @@ fn encode(form: &Form, value: &Value) -> Result<Vec<u8>> {
                         Dtype::Float64
                     }
                 });
-            fault(&param, format!("`{name}` is {dtype}, which cannot hold {number}"), help)
+            refuse(&param, format!("`{name}` is {dtype}, which cannot hold {number}"), help)
         })?;
     }
     Ok(bytes)

@@ -2,7 +2,7 @@
 
 use cuflow_core::DeviceError;
 
-use super::fault;
+use crate::refusal::refuse;
 
 /// The names that `#line` gives to code that comes from parameters.
 pub const CODE: &str = "<code>";
@@ -87,7 +87,7 @@ impl Context<'_> {
         };
         let complaints = complaints(log);
         let Some(first) = complaints.first() else {
-            return fault(self.param, format!("it does not compile:\n{log}"), self.names);
+            return refuse(self.param, format!("it does not compile:\n{log}"), self.names);
         };
         let param = match first.file {
             CODE | EXPR | ENTRY => first.file.trim_matches(['<', '>']),
@@ -95,14 +95,18 @@ impl Context<'_> {
             _ => self.param,
         };
         if let Some((_, cause, cure)) = MISTAKES.iter().find(|(name, ..)| first.mentions(name)) {
-            return fault(param, format!("{}{cause}", first.place()), *cure);
+            return refuse(param, format!("{}{cause}", first.place()), *cure);
         }
         if let Some((cause, cure)) = first.text.split_once("; ").filter(|_| first.is_ours()) {
-            return fault(param, cause, cure);
+            return refuse(param, cause, cure);
         }
         if first.file == ENTRY {
             let message = format!("its code has no one function named `{}`", self.entry);
-            return fault(param, message, "name the function with `entry`, and do not overload it");
+            return refuse(
+                param,
+                message,
+                "name the function with `entry`, and do not overload it",
+            );
         }
         let shown = complaints
             .iter()
@@ -112,7 +116,7 @@ impl Context<'_> {
         let hint =
             HINTS.iter().find(|(signs, _)| signs.iter().any(|sign| first.text.contains(sign)));
         let help = hint.map_or(self.names, |(_, hint)| hint);
-        fault(param, shown.collect::<Vec<_>>().join("\n"), help)
+        refuse(param, shown.collect::<Vec<_>>().join("\n"), help)
     }
 }
 

@@ -9,7 +9,7 @@ mod ports;
 mod source;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, KernelFile, Kind, Param, Problem, Value};
+use cuflow_core::{BlockType, Builder, KernelFile, Kind, Param, Value};
 
 const HEADER: KernelFile = kernel_file!("custom.cuh");
 
@@ -37,9 +37,4 @@ fn entries(builder: &Builder<'_>, param: &str) -> Result<Vec<(String, Value)>> {
         Value::Map(entries) => Ok(entries),
         other => anyhow::bail!("`{param}` is {other}, not a table"),
     }
-}
-
-/// What is wrong with a parameter, and how to mend it.
-fn fault(param: &str, message: impl Into<String>, help: impl Into<String>) -> anyhow::Error {
-    Problem::new(message).help(help).param(param).into()
 }

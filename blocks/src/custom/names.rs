@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cuflow_core::Dtype;
 
-use super::fault;
+use crate::refusal::refuse;
 
 const KEYWORDS: &str = "\
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char \
@@ -33,14 +33,14 @@ impl Names {
         check_identifier(name, param)?;
         if self.reserved.contains(&name) {
             let help = format!("choose a name other than {}", self.reserved.join(", "));
-            return Err(fault(param, format!("the name `{name}` is already in use"), help));
+            return Err(refuse(param, format!("the name `{name}` is already in use"), help));
         }
         if let Some((_, first)) = self.claimed.iter().find(|(known, _)| known == name) {
             let message = match *first == param {
                 true => format!("`{name}` is in `{param}` twice"),
                 false => format!("`{name}` is in both `{first}` and `{param}`"),
             };
-            return Err(fault(param, message, "give each its own name"));
+            return Err(refuse(param, message, "give each its own name"));
         }
         self.claimed.push((name.into(), param));
         Ok(())
@@ -56,11 +56,11 @@ pub fn check_identifier(name: &str, param: &str) -> Result<()> {
     let starts_well = name.starts_with(|c: char| !c.is_ascii_digit()) && !name.starts_with("__");
     if !starts_well || !name.chars().all(is_word_character) {
         let help = "use ASCII letters, digits and `_`, and start with a letter";
-        return Err(fault(param, format!("`{name}` cannot be a name in C++"), help));
+        return Err(refuse(param, format!("`{name}` cannot be a name in C++"), help));
     }
     if among(KEYWORDS) || among(TAKEN) || Dtype::NAMES.contains(&name) {
         let message = format!("`{name}` is a reserved word in a block's code");
-        return Err(fault(param, message, format!("choose another name, such as `{name}_`")));
+        return Err(refuse(param, message, format!("choose another name, such as `{name}_`")));
     }
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Dtype, KernelFile, Kind, Param, Pointwise, Signal};
 
+use super::HEADER;
 use super::constants::{self, Constant};
 use super::diagnose::{AFTER_EXPR, Context, EXPR};
 use super::names::Names;
 use super::ports::{Convention, Ports, Shape};
 use super::source::Source;
-use super::{HEADER, fault};
+use crate::refusal::refuse;
 
 const GLUE: KernelFile = kernel_file!("custom/pointwise.cuh");
 const CONVENTION: Convention = Convention { input: "x", unstated: Shape::Any };
@@ -98,7 +99,7 @@ fn check_shapes(builder: &Builder<'_>, outputs: &[Signal]) -> Result<()> {
         None => Ok(()),
         Some(other) => {
             let message = format!("its ports differ in shape: {first} and {other}");
-            Err(fault("outputs", message, "to change the shape, use a `kernel` block"))
+            Err(refuse("outputs", message, "to change the shape, use a `kernel` block"))
         }
     }
 }
@@ -109,10 +110,10 @@ fn expressions(builder: &Builder<'_>, outputs: usize) -> Result<Vec<String>> {
         let message = format!("`expr` has {} and `outputs` has {outputs}", written.len());
         let help = "give an expression for each output, as in expr = [\"x.re\", \"x.im\"] with \
                     outputs = [\"i: float32\", \"q: float32\"]";
-        return Err(fault("expr", message, help));
+        return Err(refuse("expr", message, help));
     }
     let tidy = |text: &String| match text.trim_end().trim_end_matches(';') {
-        "" => Err(fault("expr", "the expression is empty", "write one, such as \"2 * x\"")),
+        "" => Err(refuse("expr", "the expression is empty", "write one, such as \"2 * x\"")),
         text => Ok(text.to_owned()),
     };
     written.iter().map(tidy).collect()

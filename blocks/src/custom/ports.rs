@@ -3,8 +3,8 @@
 use anyhow::Result;
 use cuflow_core::{Builder, Dtype, Inquiry, Interface, Problem, Signal, suggest};
 
-use super::fault;
 use super::names::Names;
+use crate::refusal::refuse;
 
 /// What types are called elsewhere. These are never meant as the name of a port.
 const FOREIGN_TYPES: [(&str, Dtype); 11] = [
@@ -63,7 +63,7 @@ impl Convention {
 
     fn parse(&self, inputs: Vec<String>, outputs: Vec<String>) -> Result<Ports> {
         if outputs.is_empty() {
-            return Err(fault("outputs", "it has no outputs", "give it at least one"));
+            return Err(refuse("outputs", "it has no outputs", "give it at least one"));
         }
         let side = |texts: &[String], param, unnamed| {
             let mut names = Names::new(&[]);
@@ -83,7 +83,7 @@ impl Convention {
         let text = text.trim();
         if text.split('[').next().is_some_and(|start| start.contains(',')) {
             let help = format!("write a list, as in {param} = [\"a\", \"b: float32\"]");
-            return Err(fault(param, format!("`{text}` is more than one port"), help));
+            return Err(refuse(param, format!("`{text}` is more than one port"), help));
         }
         let (name, written) = match text.split_once(':') {
             Some((name, written)) => (name.trim(), written),
@@ -112,7 +112,7 @@ pub fn parse_dtype(text: &str, param: &str) -> Result<Dtype> {
             Some((_, dtype)) => format!("did you mean `{dtype}`?"),
             None => suggest(text, Dtype::NAMES.iter().copied()),
         };
-        fault(param, format!("`{text}` is not a type"), help)
+        refuse(param, format!("`{text}` is not a type"), help)
     })
 }
 
@@ -133,7 +133,7 @@ pub fn parse_type(text: &str, param: &str) -> Result<(Dtype, Shape)> {
         None => None,
     };
     let help = "write lengths from 1 up, as in float32[4, 64], and a variable as ${size}";
-    let shape = shape.ok_or_else(|| fault(param, format!("`[{rest}` is not a shape"), help))?;
+    let shape = shape.ok_or_else(|| refuse(param, format!("`[{rest}` is not a shape"), help))?;
     Ok((parse_dtype(name, param)?, shape))
 }
 
@@ -146,12 +146,12 @@ impl Ports {
         let rate = builder.get::<Option<f64>>("rate")?;
         let first = (!self.inputs.is_empty()).then(|| builder.input(0));
         if first.is_some() && rate.is_some() {
-            return Err(fault("rate", "its rate comes from its inputs", "remove `rate`"));
+            return Err(refuse("rate", "its rate comes from its inputs", "remove `rate`"));
         }
         let output = |port: &Port| {
             let dtype = port.dtype.or(first.map(|first| first.dtype)).ok_or_else(|| {
                 let message = format!("with no inputs, the type of `{}` is not known", port.name);
-                fault("outputs", message, "give it, as in outputs = \"complex64\"")
+                refuse("outputs", message, "give it, as in outputs = \"complex64\"")
             })?;
             let mut signal = first.map_or(Signal::new(dtype), |first| first.with_dtype(dtype));
             signal.rate = signal.rate.or(rate);

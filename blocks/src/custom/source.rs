@@ -12,8 +12,8 @@ use anyhow::Result;
 use cuflow_core::Builder;
 
 use super::diagnose::{CODE, UNCLOSED};
-use super::fault;
 use super::names::is_word_character;
+use crate::refusal::refuse;
 
 const MOST_BYTES: usize = 16 << 20;
 const DEEPEST: usize = 64;
@@ -56,7 +56,7 @@ impl Source {
                 let path = builder.code_path(file);
                 source.add_file(&path).map_err(|error| {
                     let help = "give the path of a UTF-8 file, relative to the flowgraph file";
-                    fault("file", format!("cannot read {}: {error}", path.display()), help)
+                    refuse("file", format!("cannot read {}: {error}", path.display()), help)
                 })?;
             }
             if let Some(code) = builder.get::<Option<String>>("code")? {

@@ -3,10 +3,11 @@
 use std::f32::consts::{PI, SQRT_2, TAU};
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Element, Kind, Param, Problem, Stage, each_batch};
+use cuflow_core::{BlockType, Builder, Element, Kind, Param, Stage, each_batch};
 use num_complex::Complex32;
 
 use crate::elementary::arg;
+use crate::refusal::refuse;
 use crate::serial::{push_serial, signals_with_readings, with_readings, write_readings};
 
 pub fn types() -> [BlockType; 4] {
@@ -43,8 +44,8 @@ impl LoopFilter {
     fn new(builder: &Builder<'_>, range: [f32; 2]) -> Result<Self> {
         let width: f32 = builder.get("loop_bw")?;
         if width < 0.0 {
-            let problem = Problem::new(format!("`loop_bw` must not be negative, and is {width}"));
-            return Err(problem.help("try 0.06").param("loop_bw").into());
+            let message = format!("`loop_bw` must not be negative, and is {width}");
+            return Err(refuse("loop_bw", message, "try 0.06"));
         }
         let scale = 4.0 * width / (1.0 + SQRT_2 * width + width * width);
         Ok(Self { proportional: scale / SQRT_2, integral: scale * width, range })
@@ -101,8 +102,8 @@ fn pll<O: Element>(
 fn costas_loop(builder: &mut Builder<'_>) -> Result<()> {
     let order: usize = builder.get("order")?;
     if !order.is_power_of_two() {
-        let problem = Problem::new(format!("`order` must be 2, 4 or 8, not {order}"));
-        return Err(problem.help("it is the number of phases").param("order").into());
+        let message = format!("`order` must be 2, 4 or 8, not {order}");
+        return Err(refuse("order", message, "it is the number of phases"));
     }
     let signals = signals_with_readings(builder, builder.expect_plain::<Complex32>(0)?);
     let (ports, filter) = (signals.len(), builder.live(LoopFilter::new(builder, [-1.0, 1.0])?));

@@ -1,12 +1,13 @@
 //! Operations on two samples, of streams or of a stream and constants. Integers wrap.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, KernelFile, Kind, Param, Pointwise, Problem};
+use cuflow_core::{BlockType, Builder, KernelFile, Kind, Param, Pointwise};
 use num_complex::Complex64;
 
 use crate::each_output::EachOutput;
 use crate::elementary::vectorised;
 use crate::number::{Integer, Number};
+use crate::refusal::refuse;
 
 const MOST_INPUTS: usize = 64;
 const ARITHMETIC: KernelFile = kernel_file!("pointwise/arithmetic.cuh");
@@ -119,12 +120,12 @@ fn with_constants<O: Operation<T>, T: Number>(
     if ![1, last_axis, signal.item_len()].contains(&len) {
         let message = format!("`k` has {len} values, but the input is {signal}");
         let help = "give one value, or one for each element of an item or of its last axis";
-        return Err(Problem::new(message).help(help).param("k").into());
+        return Err(refuse("k", message, help));
     }
     let values: Option<Vec<T>> = values.iter().map(|value| T::exactly(*value)).collect();
     let Some(values) = values else {
         let message = format!("`k` is not of the input's type, {}", T::DTYPE);
-        return Err(Problem::new(message).help("convert the input first").param("k").into());
+        return Err(refuse("k", message, "convert the input first"));
     };
     let code = |k: String| expression::<O, T>(["in0".into(), k]);
     if let [k] = values[..] {

@@ -1,12 +1,12 @@
 //! Functions of one sample.
 
 use anyhow::Result;
-use cuflow_core::{
-    BlockType, Builder, Dtype, KernelFile, Kind, Param, Pointwise, Problem, Stage, Work, each_batch,
-};
+use cuflow_core::{BlockType, Builder, Dtype, KernelFile, Kind, Param, Pointwise};
 use num_complex::{Complex32, Complex64};
 
 use crate::number::Integer;
+use crate::refusal::refuse;
+use crate::serial::push_serial;
 
 pub(crate) const FUNCTIONS: KernelFile = kernel_file!("pointwise/functions.cuh");
 
@@ -88,8 +88,8 @@ fn apply(builder: &mut Builder<'_>) -> Result<()> {
         return builder.pointwise(None, Pointwise::map(&format!("{name}f(in0)"), real));
     }
     let Some(complex) = complex else {
-        let problem = Problem::new(format!("there is no {name} of complex64"));
-        return Err(problem.help("put complex_to_real before it").param("function").into());
+        let message = format!("there is no {name} of complex64");
+        return Err(refuse("function", message, "put complex_to_real before it"));
     };
     let op = Pointwise::map(&format!("complex_{name}(in0)"), move |z: Complex32| {
         let result = complex(Complex64::new(z.re.into(), z.im.into()));
@@ -105,20 +105,12 @@ fn exponentiate(builder: &mut Builder<'_>) -> Result<()> {
 }
 
 fn threshold(builder: &mut Builder<'_>) -> Result<()> {
-    builder.expect(0, &[Dtype::Float32])?;
-    let signal = builder.input(0).clone();
-    let levels = builder.live((builder.get::<f32>("low")?, builder.get::<f32>("high")?));
-    let mut states = vec![builder.get::<f32>("initial")?; signal.item_len()];
-    let compare = move |work: &mut Work<'_>| {
-        let ((low, high), (inputs, mut outputs)) = (*levels.get(), work.split());
-        let channels = (0..states.len()).cycle();
-        for ((x, y), channel) in inputs.get::<f32>(0).iter().zip(outputs.get(0)).zip(channels) {
-            if *x > high || *x < low {
-                states[channel] = f32::from(*x > high);
-            }
-            *y = states[channel];
+    let levels: (f32, f32) = (builder.get("low")?, builder.get("high")?);
+    let initial: f32 = builder.get("initial")?;
+    push_serial(builder, levels, initial, |&(low, high), state, x: f32| {
+        if x > high || x < low {
+            *state = f32::from(x > high);
         }
-        Ok(())
-    };
-    builder.push(Stage::host(vec![signal], |_| Ok(each_batch(compare))))
+        *state
+    })
 }

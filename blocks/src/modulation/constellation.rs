@@ -1,14 +1,13 @@
 //! Bits to the points of a constellation, and back.
 
 use anyhow::Result;
-use cuflow_core::{
-    BlockType, Builder, Dtype, Kind, Param, Pointwise, Problem, Rate, Stage, each_batch,
-};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Pointwise, Rate, Stage, each_batch};
 use num_complex::{Complex32, Complex64};
 
 use super::FUNCTIONS;
 use crate::design::firdes;
 use crate::filter::push_polyphase;
+use crate::refusal::refuse;
 
 const ARMS: usize = 32;
 
@@ -43,7 +42,7 @@ pub(crate) fn points(builder: &Builder<'_>) -> Result<Vec<Complex32>> {
     let points: Vec<Complex32> = builder.get("points")?;
     if !(2..=256).contains(&points.len()) {
         let message = format!("there must be from 2 to 256 points, not {}", points.len());
-        return Err(Problem::new(message).help("BPSK is [-1, 1]").param("points").into());
+        return Err(refuse("points", message, "BPSK is [-1, 1]"));
     }
     Ok(points)
 }
@@ -64,9 +63,8 @@ fn push_sectors(builder: &mut Builder<'_>) -> Result<()> {
             (Complex32::new(columns, rows), Complex32::new(width, height))
         }
         _ => {
-            let problem =
-                Problem::new("`sectors` and `sector_size` need two numbers each, above 0");
-            return Err(problem.help("leave both out for no grid").param("sectors").into());
+            let message = "`sectors` and `sector_size` need two numbers each, above 0";
+            return Err(refuse("sectors", message, "leave both out for no grid"));
         }
     };
     let middle = |x: f32, cells: f32, size: f32| {
@@ -116,9 +114,8 @@ fn push_symbols(builder: &mut Builder<'_>) -> Result<()> {
     }
     if code.len() != points.len() && code.len() != arity || code.iter().any(|n| *n >= points.len())
     {
-        let problem =
-            Problem::new("`pre_diff_code` must have the number of a point for each point");
-        return Err(problem.help("leave it out for none").param("pre_diff_code").into());
+        let message = "`pre_diff_code` must have the number of a point for each point";
+        return Err(refuse("pre_diff_code", message, "leave it out for none"));
     }
     let mut sent = 0;
     let stage = Stage::host(vec![output], move |_| {

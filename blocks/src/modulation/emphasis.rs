@@ -3,10 +3,11 @@
 use std::f64::consts::PI;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Kind, Param, Problem};
+use cuflow_core::{BlockType, Builder, Kind, Param};
 
 use crate::filter::push_iir;
 use crate::rate::{input_rate, rate_param};
+use crate::refusal::refuse;
 
 pub fn types() -> [BlockType; 2] {
     let cut = "Cuts the treble that an FM transmitter boosted, with a gain of 1 at 0 Hz.";
@@ -51,8 +52,7 @@ fn tau_root(builder: &Builder<'_>, rate: f64) -> Result<Option<f64>> {
     let tau: f64 = builder.get("tau")?;
     if tau != 0.0 && tau * rate * PI <= 1.0 {
         let message = format!("at {rate} S/s, `tau` must be over {:.1e} s", 1.0 / (PI * rate));
-        let problem = Problem::new(message).help("raise the rate, or set it to 0 for no emphasis");
-        return Err(problem.param("tau").into());
+        return Err(refuse("tau", message, "raise the rate, or set it to 0 for no emphasis"));
     }
     Ok((tau != 0.0).then(|| root(1.0 / (tau * rate))))
 }

@@ -7,7 +7,9 @@ mod silence;
 mod soapy;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Problem};
+use cuflow_core::{BlockType, Builder};
+
+use crate::rate::known_rate;
 
 pub fn types() -> Vec<BlockType> {
     vec![audio::sink(), audio::source(), rtl_tcp::source(), soapy::sink(), soapy::source()]
@@ -15,18 +17,13 @@ pub fn types() -> Vec<BlockType> {
 
 /// The rate at which a sink plays: its `rate`, or else its input's.
 fn playing_rate(builder: &Builder<'_>) -> Result<f64> {
-    match (builder.get::<Option<f64>>("rate")?, builder.input(0).rate) {
-        (Some(rate), Some(input)) if (rate / input - 1.0).abs() > 1e-6 && !builder.is_update() => {
-            let name = builder.name();
-            tracing::warn!("`{name}` plays {rate} samples a second, and its input has {input}");
-            Ok(rate)
-        }
-        (Some(rate), _) | (None, Some(rate)) => Ok(rate),
-        (None, None) => {
-            let problem = Problem::new("the input's rate is not known");
-            Err(problem.help("set `rate` on the source, or here").param("rate").into())
-        }
+    let rate = known_rate(builder)?;
+    let differs = |input: &f64| (rate / input - 1.0).abs() > 1e-6 && !builder.is_update();
+    if let Some(input) = builder.input(0).rate.filter(differs) {
+        let name = builder.name();
+        tracing::warn!("`{name}` plays {rate} samples a second, and its input has {input}");
     }
+    Ok(rate)
 }
 
 /// The names of one port for each channel.

@@ -2,7 +2,7 @@ use std::f32::consts::SQRT_2;
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, KernelFile, Kind, Param, Pointwise, Problem};
+use cuflow_core::{BlockType, Builder, Dtype, KernelFile, Kind, Param, Pointwise};
 use num_complex::Complex32;
 
 use super::{any_dtype, declared_signal, generator, rate_param};
@@ -10,6 +10,7 @@ use crate::convert::push_truncate;
 use crate::elementary::{ln, phasor};
 use crate::number::{INTEGER_NAMES, Integer, dtype_param};
 use crate::phase::PHASE;
+use crate::refusal::refuse;
 
 const PER_UNIT: f32 = 1.0 / (1u64 << 31) as f32;
 
@@ -71,8 +72,8 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         "uniform" => noise("noise_uniform", uniform, is_complex, key, gain),
         "gaussian" => noise("noise_gaussian", gaussian, is_complex, key, gain),
         real if is_complex => {
-            let problem = Problem::new(format!("{real} noise cannot be complex"));
-            return Err(problem.help("set dtype = \"float32\"").param("distribution").into());
+            let message = format!("{real} noise cannot be complex");
+            return Err(refuse("distribution", message, "set dtype = \"float32\""));
         }
         "laplacian" => noise("noise_laplacian", laplacian, false, key, gain),
         _ => noise("noise_impulse", impulse, false, key, gain),
@@ -89,9 +90,9 @@ fn random_integers(builder: &mut Builder<'_>) -> Result<()> {
     let (signal, key) = (declared_signal(builder)?, key(builder)?);
     let (minimum, maximum): (i64, i64) = (builder.get("minimum")?, builder.get("maximum")?);
     if !(1..=1 << 32).contains(&(maximum - minimum)) {
-        let problem = Problem::new(format!("it cannot choose from {minimum} up to {maximum}"));
+        let message = format!("it cannot choose from {minimum} up to {maximum}");
         let help = "`maximum` is left out, and must be from 1 to 2^32 above `minimum`";
-        return Err(problem.help(help).param("maximum").into());
+        return Err(refuse("maximum", message, help));
     }
     let (least, span) = (minimum as u64, (maximum - minimum) as u64);
     let period = builder.get::<Option<u64>>("period")?;

@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Pointwise, Problem};
+use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Pointwise};
 use num_complex::{Complex32, Complex64};
 
 use super::{any_dtype, declared_signal, generator, rate_param};
@@ -9,6 +9,7 @@ use crate::convert::push_truncate;
 use crate::elementary::phasor;
 use crate::number::samples;
 use crate::phase::{PHASE, phase_of};
+use crate::refusal::refuse;
 
 const QUARTER_TURN: u64 = 1 << 62;
 
@@ -60,8 +61,8 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         offset: Complex32::new(offset.re as f32, offset.im as f32),
     };
     if !oscillator.is_complex && offset.im != 0.0 {
-        let problem = Problem::new(format!("a {dtype} source cannot have a complex `offset`"));
-        return Err(problem.help("set dtype = \"complex64\"").param("offset").into());
+        let message = format!("a {dtype} source cannot have a complex `offset`");
+        return Err(refuse("offset", message, "set dtype = \"complex64\""));
     }
     let turns = |phase: u32| phase as i32 as f32 / 2f32.powi(32);
     let waveform: String = builder.get("waveform")?;

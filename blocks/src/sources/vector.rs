@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use cuflow_core::{
-    BlockType, Builder, Kind, Param, Pointwise, Problem, Signal, Stage, Tag, Value, Work,
-    each_batch,
+    BlockType, Builder, Kind, Param, Pointwise, Signal, Stage, Tag, Value, Work, each_batch,
 };
 
 use super::{any_dtype, declared_signal, generator, rate_param};
 use crate::number::{Number, samples};
+use crate::refusal::refuse;
 
 pub fn types() -> [BlockType; 3] {
     let source = |name, doc, build: fn(&mut Builder<'_>) -> Result<()>| {
@@ -59,8 +59,8 @@ fn vector_source(builder: &mut Builder<'_>) -> Result<()> {
         (cycle(vector, len), count)
     });
     if !count.is_multiple_of(len) {
-        let problem = Problem::new(format!("{count} samples make no whole number of {signal}"));
-        return Err(problem.help(format!("give a multiple of {len}")).param("vector").into());
+        let message = format!("{count} samples make no whole number of {signal}");
+        return Err(refuse("vector", message, format!("give a multiple of {len}")));
     }
     let (items, repeats) = ((count / len) as u64, builder.get::<bool>("repeat")?);
     builder.generate(&signal, op)?;
@@ -109,7 +109,7 @@ fn declared_tags(builder: &Builder<'_>) -> Result<Vec<Tag>> {
     let tags = entries.iter().map(|entry| {
         tag(entry).ok_or_else(|| {
             let help = "write each as { offset = 0, key = \"start\", value = true }";
-            Problem::new(format!("{entry} is not a tag")).help(help).param("tags").into()
+            refuse("tags", format!("{entry} is not a tag"), help)
         })
     });
     tags.collect()

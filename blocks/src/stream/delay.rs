@@ -1,7 +1,7 @@
 use anyhow::Result;
-use cuflow_core::{
-    Batch, Block, BlockType, Builder, Done, Kind, Live, Param, Problem, Rate, Stage,
-};
+use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Live, Param, Rate, Stage};
+
+use crate::refusal::refuse;
 
 /// Unless `max_delay` is given, a delay may grow to hold this many bytes.
 const SPARE_BYTES: usize = 1 << 20;
@@ -22,8 +22,8 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
     let first = builder.initial(delay);
     let most = builder.get::<Option<usize>>("max_delay")?.unwrap_or(SPARE_BYTES / size).max(first);
     if delay > most {
-        let problem = Problem::new(format!("there is room for a delay of only {most} items"));
-        return Err(problem.help("start with a larger `max_delay`").param("delay").into());
+        let message = format!("there is room for a delay of only {most} items");
+        return Err(refuse("delay", message, "start with a larger `max_delay`"));
     }
     signal.length = signal.length.map(|length| length.saturating_add(first as u64));
     let wanted = builder.live(delay);

@@ -5,6 +5,7 @@ use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Rate, Signal, Stage,
 
 use crate::each_output::EachOutput;
 use crate::number::whole_numbers;
+use crate::refusal::refuse;
 
 const LONGEST_TABLE: usize = 1 << 26;
 
@@ -107,8 +108,8 @@ fn keep_m_in_n(builder: &mut Builder<'_>) -> Result<()> {
         (builder.get("m")?, builder.get("n")?, builder.get("offset")?);
     for (name, value, most) in [("m", m, n), ("offset", offset, n - 1)] {
         if value > most {
-            let problem = Problem::new(format!("`{name}` is {value}, and `n` is only {n}"));
-            return Err(problem.help(format!("make it at most {most}")).param(name).into());
+            let message = format!("`{name}` is {value}, and `n` is only {n}");
+            return Err(refuse(name, message, format!("make it at most {most}")));
         }
     }
     let kept = (0..(offset + m).saturating_sub(n)).chain(offset..n.min(offset + m));
@@ -129,8 +130,8 @@ fn shaped_input(builder: &Builder<'_>) -> Signal {
 fn chosen_axis(builder: &Builder<'_>, signal: &Signal) -> Result<usize> {
     let (axis, axes) = (builder.get::<i64>("axis")?, signal.shape.len() as i64);
     if !(-axes..axes).contains(&axis) {
-        let problem = Problem::new(format!("an item of {signal} has no axis {axis}"));
-        return Err(problem.help("the first is 0, and the last -1").param("axis").into());
+        let message = format!("an item of {signal} has no axis {axis}");
+        return Err(refuse("axis", message, "the first is 0, and the last -1"));
     }
     Ok(axis.rem_euclid(axes) as usize)
 }
@@ -153,8 +154,8 @@ fn vector_select(builder: &mut Builder<'_>) -> Result<()> {
     let len = input.shape[axis] as i64;
     let indices = whole_numbers(builder, "indices", -len..=len - 1)?;
     if indices.len() != builder.initial(indices.len()) {
-        let problem = Problem::new("the number of `indices` cannot change");
-        return Err(problem.help("give as many as at the start").param("indices").into());
+        let message = "the number of `indices` cannot change";
+        return Err(refuse("indices", message, "give as many as at the start"));
     }
     let mut output = input.clone();
     match builder.get("indices")? {
@@ -185,8 +186,8 @@ fn transpose(builder: &mut Builder<'_>) -> Result<()> {
     let is_complete =
         |axes: &Vec<usize>| axes.len() == count && (0..count).all(|a| axes.contains(&a));
     let Some(axes) = axes.filter(is_complete) else {
-        let problem = Problem::new(format!("`axes` does not name each axis of {input} once"));
-        return Err(problem.help("they are numbered from 0, the slowest").param("axes").into());
+        let message = format!("`axes` does not name each axis of {input} once");
+        return Err(refuse("axes", message, "they are numbered from 0, the slowest"));
     };
     // The fastest axes that stay where they are move as one run.
     let moved = (0..count).rfind(|place| axes[*place] != *place).map_or(0, |place| place + 1);

@@ -1,11 +1,12 @@
 //! Blocks that join several streams into one, or deal one out to several.
 
 use anyhow::Result;
-use cuflow_core::{BlockType, Builder, Inquiry, Interface, Kind, Param, Problem, Rate, Signal};
+use cuflow_core::{BlockType, Builder, Inquiry, Interface, Kind, Param, Rate, Signal};
 
 use super::weave::{MOST_LANES, Weave};
 use super::{common_input, numbered, split_shape};
 use crate::number::{samples, whole_numbers};
+use crate::refusal::refuse;
 
 const LONGEST_TURN: i64 = 1 << 30;
 
@@ -89,8 +90,8 @@ fn turns(builder: &Builder<'_>, lanes: usize) -> Result<(Vec<usize>, usize, usiz
     let lengths: Vec<usize> = lengths.into_iter().map(|length| length as usize).collect();
     let longest = lengths.iter().copied().max().unwrap_or(0);
     if lengths.len() != lanes || longest == 0 {
-        let problem = Problem::new(format!("`lengths` does not fit {lanes} streams"));
-        return Err(problem.help("give one for each, not all of them 0").param("lengths").into());
+        let message = format!("`lengths` does not fit {lanes} streams");
+        return Err(refuse("lengths", message, "give one for each, not all of them 0"));
     }
     let period = lengths.iter().sum();
     Ok((lengths, period, longest))
@@ -131,8 +132,8 @@ fn vector_insert(builder: &mut Builder<'_>) -> Result<()> {
     let (period, offset): (usize, usize) = (builder.get("period")?, builder.get("offset")?);
     let inserted = filler.len() / signal.item_size();
     if period <= inserted.max(offset) {
-        let problem = Problem::new("`period` must be more than `offset` and the vector's length");
-        return Err(problem.help("count the inserted items in it too").param("period").into());
+        let message = "`period` must be more than `offset` and the vector's length";
+        return Err(refuse("period", message, "count the inserted items in it too"));
     }
     let passed = period - inserted;
     let weave = Weave::new(&signal, [inserted, passed], true).filled(filler, offset as u64);

@@ -14,6 +14,8 @@ use std::time::Duration;
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Signal, Stage, Tag, Work};
 
+use crate::refusal::refuse;
+
 pub(crate) use gather::push_repeat;
 pub(crate) use {lanes::streams_to_vector, weave::MOST_LANES};
 
@@ -92,7 +94,7 @@ fn split_shape(input: &Signal, parts: usize, param: &str) -> Result<Vec<usize>> 
     if !input.item_len().is_multiple_of(parts) {
         let message = format!("an item of {input} does not split into {parts}");
         let help = format!("make `{param}` a divisor of {}", input.item_len());
-        return Err(Problem::new(message).help(help).param(param).into());
+        return Err(refuse(param, message, help));
     }
     // Trailing axes that survive the split whole keep their shape.
     let len = input.item_len() / parts;

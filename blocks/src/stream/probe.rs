@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use cuflow_core::{
-    Batch, Block, BlockType, Builder, Done, Kind, Live, Outbox, Param, Pdu, Problem, Readback,
-    Stage, Value,
+    Batch, Block, BlockType, Builder, Done, Kind, Live, Outbox, Param, Pdu, Readback, Stage, Value,
 };
 
 use crate::number::Number;
+use crate::refusal::refuse;
 
 pub fn types() -> [BlockType; 2] {
     let period = |seconds: f64| {
@@ -37,8 +37,8 @@ pub fn types() -> [BlockType; 2] {
 fn probe_rate(builder: &mut Builder<'_>) -> Result<()> {
     let alpha = builder.get("alpha")?;
     if !(0.0..=1.0).contains(&alpha) {
-        let problem = Problem::new(format!("`alpha` must be from 0 to 1, not {alpha}"));
-        return Err(problem.help("1 turns the smoothing off").param("alpha").into());
+        let message = format!("`alpha` must be from 0 to 1, not {alpha}");
+        return Err(refuse("alpha", message, "1 turns the smoothing off"));
     }
     let (period, name, alpha) = (builder.get("period")?, builder.get("name")?, builder.live(alpha));
     let probe = ProbeRate { period, alpha, name, since: None, items: 0, average: None };

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use cuflow_core::{
-    BlockType, Builder, Interface, Kind, Param, Pointwise, Problem, Rate, Stage, Work, each_batch,
+    BlockType, Builder, Interface, Kind, Param, Pointwise, Rate, Stage, Work, each_batch,
 };
 
 use super::{common_input, numbered, pass_tags};
+use crate::refusal::refuse;
 
 const MOST_PORTS: usize = 64;
 
@@ -46,8 +47,8 @@ fn switch(builder: &mut Builder<'_>, from: usize, to: usize) -> Result<()> {
     let (inputs, outputs) = (builder.input_count(), builder.interface().outputs.len());
     for (name, index, count) in [("input_index", from, inputs), ("output_index", to, outputs)] {
         if index >= count {
-            let problem = Problem::new(format!("`{name}` is {index}, and there are only {count}"));
-            return Err(problem.help("they are numbered from 0").param(name).into());
+            let message = format!("`{name}` is {index}, and there are only {count}");
+            return Err(refuse(name, message, "they are numbered from 0"));
         }
     }
     let route = builder.get::<bool>("enabled")?.then_some((from, to));

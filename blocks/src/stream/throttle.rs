@@ -1,7 +1,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Param, Problem, Stage};
+use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Param, Stage};
+
+use crate::rate::known_rate;
 
 /// Seconds of signal in a batch.
 const TICK: f64 = 0.01;
@@ -17,11 +19,7 @@ pub fn block_type() -> BlockType {
 }
 
 fn build(builder: &mut Builder<'_>) -> Result<()> {
-    let signal = builder.input(0).clone();
-    let Some(rate) = builder.get::<Option<f64>>("rate")?.or(signal.rate) else {
-        let problem = Problem::new("the input's rate is not known");
-        return Err(problem.help("set `rate` here or on the source").param("rate").into());
-    };
+    let (signal, rate) = (builder.input(0).clone(), known_rate(builder)?);
     let stage =
         Stage::beside_input(vec![signal], move |_| Ok(Throttle { rate, began: None, passed: 0 }));
     let stage = stage.finite_memory();

@@ -10,10 +10,11 @@ use cuflow_core::{BlockType, Builder, Dtype, FromValue, Kind, Param, Rate, Signa
 
 use super::constants::{self, Form};
 use super::diagnose::Context;
+use super::entries;
 use super::names::{Names, check_identifier};
 use super::ports::{Convention, Port, Shape, parse_type};
 use super::source::Source;
-use super::{entries, fault};
+use crate::refusal::refuse;
 
 const CONVENTION: Convention = Convention { input: "in", unstated: Shape::Axes(Vec::new()) };
 
@@ -171,14 +172,14 @@ fn product(axes: &[usize]) -> usize {
 fn entry(builder: &Builder<'_>) -> Result<String> {
     let file = builder.get::<Option<PathBuf>>("file")?;
     if file.is_none() && builder.get::<Option<String>>("code")?.is_none() {
-        return Err(fault("file", "it has no code", "give it some, as in file = \"detect.cu\""));
+        return Err(refuse("file", "it has no code", "give it some, as in file = \"detect.cu\""));
     }
     if let Some(entry) = builder.get::<Option<String>>("entry")? {
         return check_identifier(&entry, "entry").map(|()| entry);
     }
     let stem = file.and_then(|file| Some(file.file_stem()?.to_str()?.to_owned()));
     stem.filter(|stem| check_identifier(stem, "entry").is_ok()).ok_or_else(|| {
-        fault("entry", "it does not say which function to run", "add entry = \"NAME\"")
+        refuse("entry", "it does not say which function to run", "add entry = \"NAME\"")
     })
 }
 
@@ -192,7 +193,7 @@ fn state(builder: &Builder<'_>) -> Result<Vec<Array>> {
             Shape::Any if builder.input_count() > 0 => Some(builder.input(0).item_len()),
             Shape::Any => {
                 let message = format!("with no inputs, the shape of `{name}` is not known");
-                return Err(fault(&param, message, "give its length in place of `*`"));
+                return Err(refuse(&param, message, "give its length in place of `*`"));
             }
         };
         Ok(Array { name, dtype, len })
@@ -200,7 +201,7 @@ fn state(builder: &Builder<'_>) -> Result<Vec<Array>> {
     let parts = entries(builder, "state")?.into_iter().map(part).collect::<Result<Vec<_>>>()?;
     if parts.iter().map(Array::bytes).sum::<usize>() > MOST_STATE_BYTES {
         let help = "it is copied for each batch; keep earlier input with `history` instead";
-        return Err(fault("state", "its state is larger than 1 GiB", help));
+        return Err(refuse("state", "its state is larger than 1 GiB", help));
     }
     Ok(parts)
 }
@@ -210,7 +211,7 @@ impl Spec {
         // The code would then size its arrays and loops by another number than it is launched with.
         if let Some(name) = RESERVED.iter().find(|name| self.source.defines(name)) {
             let message = format!("its code defines `{name}`, which comes from the flowgraph");
-            return Err(fault("file", message, "remove the #define, and set it on the block"));
+            return Err(refuse("file", message, "remove the #define, and set it on the block"));
         }
         let mut names = Names::new(RESERVED);
         for (param, arrays) in
@@ -234,7 +235,11 @@ impl Spec {
             None => Ok(Rate::fixed(interpolation * multiple, decimation * multiple)),
             Some((param, _)) => {
                 let message = format!("a block with no inputs has no `{param}`");
-                Err(fault(param, message, "remove it; an output with a shape comes in whole items"))
+                Err(refuse(
+                    param,
+                    message,
+                    "remove it; an output with a shape comes in whole items",
+                ))
             }
         }
     }

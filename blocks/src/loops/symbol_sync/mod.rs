@@ -4,14 +4,13 @@ mod detector;
 mod interpolator;
 
 use anyhow::{Context, Result};
-use cuflow_core::{
-    BlockType, Builder, Dtype, Element, Kind, Live, Param, Problem, Stage, Work, each_batch,
-};
+use cuflow_core::{BlockType, Builder, Dtype, Element, Kind, Live, Param, Stage, Work, each_batch};
 use num_complex::{Complex32, Complex64};
 
 use crate::design::fractional::STEPS;
 use crate::modulation::constellation::points;
 use crate::rate::about;
+use crate::refusal::refuse;
 use crate::serial::{signals_with_readings, with_readings, write_readings};
 use detector::{Detector, Method};
 use interpolator::{Bank, Place};
@@ -54,7 +53,7 @@ pub fn block_type() -> BlockType {
 fn require(holds: bool, param: &str, rule: &str, help: &str) -> Result<()> {
     match holds {
         true => Ok(()),
-        false => Err(Problem::new(format!("`{param}` must {rule}")).help(help).param(param).into()),
+        false => Err(refuse(param, format!("`{param}` must {rule}"), help)),
     }
 }
 

@@ -5,7 +5,9 @@ mod sink;
 mod source;
 
 use anyhow::Result;
-use cuflow_core::{Kind, Param, Problem};
+use cuflow_core::{Kind, Param};
+
+use crate::refusal::refuse;
 
 pub use sink::block_type as sink;
 pub use source::block_type as source;
@@ -22,9 +24,9 @@ fn pcm_param() -> Param {
 fn whole_rate(rate: f64) -> Result<u32> {
     let whole = rate.round() as u32;
     if (f64::from(whole) / rate - 1.0).abs() > 1e-6 {
-        let problem = Problem::new(format!("a sound card cannot run at {rate} samples a second"));
+        let message = format!("a sound card cannot run at {rate} samples a second");
         let help = "use a usual rate, such as 48000, with a rational_resampler";
-        return Err(problem.help(help).param("rate").into());
+        return Err(refuse("rate", message, help));
     }
     Ok(whole)
 }

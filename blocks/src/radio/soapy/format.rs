@@ -1,11 +1,12 @@
 //! The format in which samples travel. It is settled at planning, and checked at the start.
 
 use anyhow::{Result, bail, ensure};
-use cuflow_core::{Builder, Dtype, Kind, Param, Problem};
+use cuflow_core::{Builder, Dtype, Kind, Param};
 
 use super::api::Direction;
 use super::device::Channel;
 use super::pairs;
+use crate::refusal::refuse;
 
 /// Drivers differ on whether 16 bits reach 32767 or 32768.
 const SCALE_TOLERANCE: f64 = 1e-3;
@@ -68,8 +69,8 @@ impl Format {
         match builder.get("full_scale")? {
             None => Ok(format),
             Some(_) if !format.is_integer() => {
-                let problem = Problem::new("`full_scale` is for integers, and the format is cf32");
-                Err(problem.help("set `format` too").param("full_scale").into())
+                let message = "`full_scale` is for integers, and the format is cf32";
+                Err(refuse("full_scale", message, "set `format` too"))
             }
             Some(full_scale) => Ok(Self { full_scale, is_guess: false, ..format }),
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cuflow_core::{Builder, Kind, Live, Param, Problem, Value};
+use cuflow_core::{Builder, Kind, Live, Param, Value};
 
 use super::api::Direction;
 use super::device::{Channel, Device};
@@ -11,6 +11,7 @@ use super::format::Format;
 use super::stream::{MOST_CHANNELS, Stream};
 use super::tuning::{Tuning, expect_among};
 use crate::radio::silence::Silence;
+use crate::refusal::refuse;
 
 /// A rate that is off by less than this is within the error of a radio's crystal.
 const RATE_TOLERANCE: f64 = 1e-5;
@@ -38,8 +39,8 @@ pub fn channel_numbers(value: Value) -> Result<Vec<usize>> {
     let repeats = (0..numbers.len()).any(|at| numbers[..at].contains(&numbers[at]));
     if repeats || !(1..=MOST_CHANNELS).contains(&numbers.len()) {
         let help = format!("list up to {MOST_CHANNELS} different channels, counting from 0");
-        let problem = Problem::new(format!("`channels` cannot be {value}"));
-        return Err(problem.help(help).param("channels").into());
+        let message = format!("`channels` cannot be {value}");
+        return Err(refuse("channels", message, help));
     }
     Ok(numbers)
 }

@@ -1,11 +1,12 @@
 //! The settings of a channel that can change while it runs.
 
 use anyhow::{Context, Result, ensure};
-use cuflow_core::{Builder, FromValue, Kind, Param, Problem, Value};
+use cuflow_core::{Builder, FromValue, Kind, Param, Value};
 
 use super::api::Direction;
 use super::device::Channel;
 use super::pairs;
+use crate::refusal::refuse;
 
 /// Amplifiers have steps, so a smaller miss than this, in dB, is to be expected.
 const GAIN_TOLERANCE: f64 = 3.0;
@@ -37,7 +38,7 @@ fn pick<T: FromValue + Clone>(
         Some(each) if each.len() == channels => Ok(Some(each[place].clone())),
         Some(each) => {
             let message = format!("`{name}` has {} values, for {channels} channels", each.len());
-            Err(Problem::new(message).help("give one, or one for each").param(name).into())
+            Err(refuse(name, message, "give one, or one for each"))
         }
     }
 }

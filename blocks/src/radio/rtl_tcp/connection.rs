@@ -103,8 +103,8 @@ mod tests {
             assert_eq!(connection.is_ok(), server.is_some() && sent.starts_with(b"RTL0"));
             let (Ok(mut connection), Some(mut server)) = (connection, server) else { return };
             let (samples, mut heard) = (&rest[..rest.len() / 2 * 2], Vec::<u8>::new());
-            while heard.len() < samples.len() {
-                let next = rest.split_off(..random.usize(..6).min(rest.len())).unwrap();
+            for _ in 0..2 * rest.len() {
+                let next = rest.split_off(..random.usize(1..6).min(rest.len())).unwrap();
                 server.write_all(next).unwrap();
                 let mut room = vec![0; 2 * random.usize(1..4)];
                 let count = connection.read(&mut room, Duration::ZERO).unwrap();

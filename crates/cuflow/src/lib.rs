@@ -35,6 +35,9 @@ mod command;
 mod compile_fail;
 mod harness;
 mod logging;
+#[cfg(test)]
+#[path = "../../../tests/mutation.rs"]
+mod mutation;
 mod statistics;
 mod ui;
 

@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 
-/// How many inputs each test tries, in place of `USUAL_ROUNDS`.
-const ROUNDS_VARIABLE: &str = "CUFLOW_FUZZ_ROUNDS";
+/// How many inputs each test tries. `CUFLOW_FUZZ` multiplies it.
 const USUAL_ROUNDS: u64 = 20_000;
 /// Bytes that end counts and fields, or that mean something in a format.
 const TELLING: &[u8] = b"\0\x01\x02\x06\x07\x09\x0a\x0c\x0d\x10\x40\x7f\x80\xfe\xff :%&=[\"-+";
@@ -21,7 +20,7 @@ impl Drop for Seed {
 
 /// Calls `test` with seeds from 0 up. Each call counts as so many `rounds`.
 pub fn fuzz(rounds: u64, mut test: impl FnMut(&mut Rng)) {
-    let total = std::env::var(ROUNDS_VARIABLE).map_or(USUAL_ROUNDS, |text| text.parse().unwrap());
+    let total = USUAL_ROUNDS * std::env::var("CUFLOW_FUZZ").map_or(1, |text| text.parse().unwrap());
     for seed in (0..total.div_ceil(rounds)).map(Seed) {
         test(&mut Rng::with_seed(seed.0));
     }

@@ -1,10 +1,10 @@
-//! Compiles kernels with NVRTC, which needs no GPU.
+//! Reaches every kernel: to compile it with NVRTC, which needs no GPU, and to launch it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use cuflow::{Complex64, Device};
+use cuflow::{Complex32, Complex64, Device, Kernel, KernelArg, KernelCode, KernelFile, Stream};
 use cuflow_reference::Step;
 
 use crate::hardware::peers::{SOAPY, load_driver};
@@ -12,7 +12,7 @@ use crate::live_plots::viewed;
 use crate::random_graphs::{MOST_BATCHES, random_graph};
 use crate::support::rig::{Rig, noise, options};
 use crate::support::scratch::Scratch;
-use crate::support::{Need, Suite, layers};
+use crate::support::{Need, Suite, Target, layers};
 
 /// The oldest card, with the least shared memory, and a recent one.
 const CARDS: [(u32, u32); 2] = [(75, 64 << 10), (90, 227 << 10)];
@@ -25,7 +25,7 @@ const RADIO: &str = "null_source(rate = 1, dtype = 'float32') | x = head(items =
     corrected = doppler_correction(times = 0, frequencies = 1) | constellation_decoder(points = [0, 1]) | null_sink()";
 
 /// Each form of the kernel that condenses a plot's stream.
-const PLOTS: &str = "app_source(dtype = 'complex64', rate = 1e6) | x = multiply_const(k = 2)
+const PLOTS: &str = "feed = app_source(dtype = 'complex64', rate = 1e6) | x = multiply_const(k = 2)
     x | time_sink(path = '${here}/envelope.png')
     x | stream_to_vector(items = 64) | vector_plot_sink(path = '${here}/sum.png')
     x | constellation_sink(path = '${here}/last.png')";
@@ -35,6 +35,13 @@ const CLIPPED: &str = "null_source(rate = 1e6) | head(items = 100) | out
     out = soapy_sink(args = 'driver=bladerf,folder=${here},scale=2048', frequency = 435e6)";
 
 pub fn add(suite: &mut Suite) {
+    // It is for compute-sanitizer: other tests check what the kernels give.
+    suite.on(&Target::PLAIN, "kernels::each_is_launched_in_few_batches", &[], |target| {
+        let card = if target.is_gpu() { target.device(0) } else { layers::pretend() };
+        let entries = Arc::new(Mutex::new(BTreeSet::new()));
+        run_every_kernel(&layers::launching(&card, entries.clone()));
+        assert_every_kernel(&entries.lock().unwrap());
+    });
     for (arch, shared_bytes) in CARDS {
         suite.test(
             &format!("nvrtc::every_kernel_compiles_for_sm_{arch}"),
@@ -42,24 +49,8 @@ pub fn add(suite: &mut Suite) {
             move || {
                 let entries = Arc::new(Mutex::new(BTreeSet::new()));
                 let device = layers::compiling(arch, shared_bytes, entries.clone());
-                every_kernel().run(&device, &options(None, 1)).unwrap();
-                Scratch::new().run(RADIO, &device, &options(None, 1));
-                Scratch::new().run(crate::streams::EVERY_KERNEL, &device, &options(None, 1));
-                let scratch = Scratch::new();
-                drop(scratch.plan(PLOTS, &device, &viewed(None)).start().unwrap());
-                compile_bench_kernels(&device);
-                // Where the sources are at hand, they say what there is to compile.
-                let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernels");
-                let entries = entries.lock().unwrap();
-                assert!(entries.len() >= 10, "{entries:?}");
-                for entry in sources
-                    .read_dir()
-                    .into_iter()
-                    .flatten()
-                    .flat_map(|file| entry_points(&file.unwrap().path()))
-                {
-                    assert!(entries.contains(&entry), "`{entry}` was not compiled");
-                }
+                run_every_kernel(&device);
+                assert_every_kernel(&entries.lock().unwrap());
             },
         );
         suite.test(
@@ -93,6 +84,27 @@ pub fn add(suite: &mut Suite) {
     }
 }
 
+fn run_every_kernel(device: &Device) {
+    every_kernel().run(device, &options(None, 1)).unwrap();
+    let scratch = Scratch::new();
+    scratch.run(RADIO, device, &options(None, 1));
+    scratch.run(crate::streams::EVERY_KERNEL, device, &options(None, 1));
+    let run = scratch.plan(PLOTS, device, &viewed(None)).start().unwrap();
+    run.handle().source("feed").unwrap().write_all(&vec![Complex32::ONE; 300_000]).unwrap();
+    run.wait().unwrap();
+    launch_bench_kernels(device);
+}
+
+fn assert_every_kernel(entries: &BTreeSet<String>) {
+    assert!(entries.len() >= 10, "{entries:?}");
+    // Where the sources are at hand, they say what there is.
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../kernels").read_dir();
+    for entry in sources.into_iter().flatten().flat_map(|file| entry_points(&file.unwrap().path()))
+    {
+        assert!(entries.contains(&entry), "`{entry}` was not reached");
+    }
+}
+
 fn entry_points(file: &Path) -> Vec<String> {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     let name = |declaration: &str| {
@@ -103,20 +115,28 @@ fn entry_points(file: &Path) -> Vec<String> {
     text.split("__global__").skip(1).map(name).collect()
 }
 
-fn compile_bench_kernels(device: &Device) {
-    let file =
-        cuflow::KernelFile { name: "bench.cu", text: include_str!("../../kernels/bench.cu") };
-    for entry in ["fill", "bare_multiply"] {
-        cuflow::Kernel::new(device, &cuflow::KernelCode::default().include(file).source(entry))
-            .unwrap();
+fn launch_bench_kernels(device: &Device) {
+    let file = KernelFile { name: "bench.cu", text: include_str!("../../kernels/bench.cu") };
+    let stream = Stream::new(device, "bench", 0).unwrap();
+    let [from, to] = [(); 2].map(|()| stream.zeroed(16).unwrap());
+    let launches: [(&str, [&dyn KernelArg; 5]); 2] = [
+        ("fill", [&from, &0u64, &4u64, &4i64, &1i32]),
+        ("bare_multiply", [&from, &to, &1i64, &0u64, &1i32]),
+    ];
+    for (entry, args) in launches {
+        let kernel =
+            Kernel::new(device, &KernelCode::default().include(file).source(entry)).unwrap();
+        // SAFETY: these are its parameters, for 16 bytes, and it is awaited.
+        unsafe { stream.launch(&kernel, kernel.shape_for(4), &args) }.unwrap();
+        stream.synchronize().unwrap();
     }
 }
 
 /// Every template in each of its forms, and every device function.
 fn every_kernel() -> Rig {
     let (mut rig, mut random) = (Rig::new(), fastrand::Rng::with_seed(1));
-    let real = rig.source(noise(&mut random, 100, true), None);
-    let complex = rig.source(noise(&mut random, 100, false), None);
+    let real = rig.source(noise(&mut random, 30_000, true), None);
+    let complex = rig.source(noise(&mut random, 30_000, false), None);
     let taps = |count| vec![Complex64::ONE; count];
     let fft = || Step::Fft { window: Vec::new(), forward: true, shift: true };
     let bank = |channels, hop| Step::Channelize { channels, taps: vec![1.0; 3 * channels], hop };

@@ -27,6 +27,7 @@ mod live;
 mod live_plots;
 mod live_sources;
 mod long_recordings;
+mod loops;
 mod lost_data;
 mod manual;
 mod messages;
@@ -78,6 +79,7 @@ fn main() {
     live_plots::add(&mut suite);
     live_sources::add(&mut suite);
     long_recordings::add(&mut suite);
+    loops::add(&mut suite);
     lost_data::add(&mut suite);
     manual::add(&mut suite);
     messages::add(&mut suite);

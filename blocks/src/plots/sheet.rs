@@ -1,10 +1,10 @@
 //! The host end of every plot: stages that gather, and the picture that they make between them.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use cuflow_core::{Batch, Block, Builder, Done, Live, Outbox, Stage, Work};
+use cuflow_core::{Batch, Block, Builder, Done, Live, Outbox, Stage, Work, lock};
 
 use super::draw;
 use super::figure::Chart;
@@ -68,10 +68,6 @@ impl Sheet {
             Ok(Part { gathered: start(), take, feed, look, path, shared, place, is_reached: false })
         }))
     }
-}
-
-fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Part<G, T> {

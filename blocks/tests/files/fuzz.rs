@@ -1,6 +1,6 @@
 //! Damaged headers, metadata and names are refused or read, and never panic or hang.
 //!
-//! `CUFLOW_FUZZ_ROUNDS` makes each test longer.
+//! `CUFLOW_FUZZ` multiplies the rounds.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ use crate::support::{FileBlock, Folder, Params, noise, plan};
 
 /// Calls `round` with each seed. It says whether the input was accepted, and both must happen.
 fn fuzz(mut round: impl FnMut(&mut Rng) -> bool) {
-    let rounds = std::env::var("CUFLOW_FUZZ_ROUNDS").map_or(100, |text| text.parse().unwrap());
+    let rounds = 100 * std::env::var("CUFLOW_FUZZ").map_or(1, |text| text.parse().unwrap());
     let accepted = (0..rounds).filter(|seed| {
         let round = std::panic::AssertUnwindSafe(|| round(&mut Rng::with_seed(*seed)));
         std::panic::catch_unwind(round).unwrap_or_else(|_| panic!("with seed {seed}"))

@@ -2,9 +2,9 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::{copy_nonoverlapping, null_mut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use cuflow::{AppEnd, AppLease};
+use cuflow::{AppEnd, AppLease, lock};
 
 use crate::run::cuflow_run;
 use crate::status::{
@@ -51,7 +51,7 @@ pub struct cuflow_window {
 
 impl cuflow_port {
     fn lease(&self) -> MutexGuard<'_, Option<AppLease>> {
-        self.lease.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.lease)
     }
 
     /// Copies between the caller's memory and one lease, and gives the count of items.

@@ -1,8 +1,8 @@
 //! A block's parameter, which is evaluated once its kind and the block's inputs are known.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use cuflow_core::{Kind, ParamContext, Problem, Value};
+use cuflow_core::{Kind, ParamContext, Problem, Value, lock};
 
 use crate::expr::{Account, Budget, Error, Object, Result, Scope, Span};
 use crate::setting::{Entry, Reading, Setting};
@@ -37,7 +37,7 @@ impl Parameter {
 
     pub fn value(&self, context: &ParamContext<'_>) -> std::result::Result<Value, Problem> {
         let result = self.evaluate(context);
-        *self.failed_at.lock().unwrap_or_else(PoisonError::into_inner) =
+        *lock(&self.failed_at) =
             result.as_ref().err().map_or(Vec::new(), |fault| fault.places.clone());
         result.map_err(|fault| Problem::from(fault).param(self.name()))
     }
@@ -58,7 +58,7 @@ impl Parameter {
 
     /// The place of its error, or of the one in its entry at `path`, as in `k` or `filter.taps`.
     pub fn places(&self, path: &str) -> Vec<Place> {
-        let failed_at = self.failed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let failed_at = lock(&self.failed_at);
         match failed_at.is_empty() {
             true => vec![self.vars.source.place(span_within(&self.entry, path))],
             false => failed_at.clone(),

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use cuflow::{Device, DeviceChoice, Flowfile, GraphError, Options, Plan, Slice, Slicing, Value};
+use cuflow::{
+    Device, DeviceChoice, Flowfile, GraphError, Options, Plan, Slice, Slicing, Value, lock,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::interpreter::lock;
 use crate::roster::Roster;
 use crate::run::{Run, run_error};
 use crate::slices::{self, Share, WrittenFile};

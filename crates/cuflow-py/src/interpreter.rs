@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use cuflow::lock;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{ffi, intern};
@@ -19,11 +20,6 @@ static ABANDONED: AtomicBool = AtomicBool::new(false);
 thread_local! {
     static RESIDENCE: Cell<Option<(ffi::PyGILState_STATE, *mut ffi::PyThreadState)>> =
         const { Cell::new(None) };
-}
-
-/// For a lock that is held only briefly, and never across Python code.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Calls `attempt` with short times to wait, looking for Ctrl-C between them, until it gives

@@ -1,6 +1,7 @@
 //! The extension module `cuflow._native`. The package's public face is in `python/cuflow`.
 //!
-//! A thread never waits, for a lock or for a run, while it is attached to the interpreter.
+//! A thread never waits, for a lock or for a run, while it is attached to the interpreter. So a
+//! mutex is held only briefly, and never across Python code.
 
 mod arrays;
 mod block_types;

@@ -2,11 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use cuflow::{Live, Outbox, Signal, Tag, Work};
+use cuflow::{Live, Outbox, Signal, Tag, Work, lock};
 use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::interpreter::lock;
 use crate::value::{PyTag, from_python, tag_to_python, whole_number};
 
 /// A setter, and the value for it.

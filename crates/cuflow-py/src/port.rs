@@ -2,12 +2,12 @@
 
 use std::sync::Mutex;
 
-use cuflow::{AppEnd, AppError, AppLease, Signal, Tag};
+use cuflow::{AppEnd, AppError, AppLease, Signal, Tag, lock};
 use pyo3::exceptions::{PyEOFError, PyRuntimeError, PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::RunError;
-use crate::interpreter::{lock, patiently};
+use crate::interpreter::patiently;
 use crate::value::{PyTag, from_python, part_of, tag_to_python};
 
 fn raise(error: AppError) -> PyErr {

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 
 use anyhow::Result;
+use cuflow::lock;
 use pyo3::prelude::*;
 
 use crate::declaration::Declaration;
-use crate::interpreter::{attach, lock};
+use crate::interpreter::attach;
 
 #[derive(Default)]
 pub struct Roster {

@@ -6,13 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use cuflow::{Device, Handle, Plan, PlannedStage, StageCount, Summary};
+use cuflow::{Device, Handle, Plan, PlannedStage, StageCount, Summary, lock};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::RunError;
 use crate::graph::refusal;
-use crate::interpreter::{Raised, SIGNAL_CHECKS, abandon_threads, attach, lock, patiently};
+use crate::interpreter::{Raised, SIGNAL_CHECKS, abandon_threads, attach, patiently};
 use crate::port::Port;
 use crate::roster::Roster;
 use crate::value::from_python;

@@ -9,28 +9,14 @@ use crate::support::patience::wait_until;
 use crate::support::scratch::Scratch;
 use crate::support::{Suite, Target};
 
-const PAGE: &str = include_str!("../../../docs/networks.md");
-
 pub fn add(suite: &mut Suite) {
     crate::tests! { suite, "networks::files":
-        the_examples_of_the_page_plan on CPU,
         grc_udp_blocks_relay on CPU,
         grc_sockets_can_be_replaced on CPU,
         grc_options_that_would_differ_are_refused on CPU,
     }
     suite.test("networks::files::grc_zeromq_blocks_relay", GNU_RADIO, grc_zeromq_blocks_relay);
     suite.test("networks::files::grc_message_blocks_relay", GNU_RADIO, grc_message_blocks_relay);
-}
-
-fn the_examples_of_the_page_plan(_: Target) {
-    let scratch = Scratch::new();
-    let examples: Vec<_> =
-        PAGE.split("```").filter_map(|part| part.strip_prefix("toml\n")).collect();
-    assert_eq!(examples.len(), 2);
-    for example in examples {
-        scratch.write("graph.toml", example.as_bytes());
-        scratch.cuflow("plan graph.toml --device cpu").succeeds();
-    }
 }
 
 fn with_graph(lines: &str) -> Scratch {

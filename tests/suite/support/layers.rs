@@ -1,6 +1,6 @@
 //! Device layers that only tests use.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
@@ -153,6 +153,25 @@ pub fn watched(device: &Device, note: impl Fn() + Clone + Send + Sync + 'static)
     layer.call = Box::new(move |_, call| {
         if matches!(call, Call::Synchronize) {
             note();
+        }
+        true
+    });
+    Device::from_backend(layer)
+}
+
+/// `device`, noting the entry point of each kernel that it launches.
+pub fn launching(device: &Device, entries: Arc<Mutex<BTreeSet<String>>>) -> Device {
+    let (inner, names) = (device.clone(), Arc::new(Mutex::new(HashMap::new())));
+    let (mut layer, known) = (Layer::over(device), names.clone());
+    layer.create = Box::new(move |resource| {
+        let Resource::Kernel(source) = resource else { return None };
+        let note =
+            |kernel: &Handle| _ = names.lock().unwrap().insert(*kernel, source.entry.clone());
+        Some(inner.backend().create(resource).inspect(note))
+    });
+    layer.call = Box::new(move |_, call| {
+        if let Call::Launch { kernel, .. } = call {
+            entries.lock().unwrap().insert(known.lock().unwrap()[kernel].clone());
         }
         true
     });

@@ -16,9 +16,9 @@ mod yaml;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use cuflow_core::{Graph, Problem, Site, Value, suggest};
+use cuflow_core::{Graph, Problem, Site, Value, lock, suggest};
 
 use crate::LoadOptions;
 use crate::controls::Knob;
@@ -159,7 +159,7 @@ impl GrcFile {
         if sets.is_empty() {
             return Ok(self.first.clone());
         }
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.latest);
         if latest.0 != sets {
             let translation = self.reader.translate(sets)?;
             if !translation.has_form_of(&self.first) {

@@ -1,9 +1,9 @@
 //! The values of variables once inputs are known, and once some have been set during a run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use cuflow_core::{Problem, Signal, Value, suggest};
+use cuflow_core::{Problem, Signal, Value, lock, suggest};
 
 use super::{Depths, Names, Values, Vars};
 use crate::expr::{Account, Budget};
@@ -42,7 +42,7 @@ impl Vars {
             0 => None,
             _ => Some(self.values(sets, &[])?),
         };
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = lock(&self.cache);
         if cache.sets != sets {
             *cache = Cache { sets: sets.to_vec(), entries: HashMap::new() };
         }

@@ -5,11 +5,11 @@
 //! its items for checking, and discards the rest.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use cuflow_core::{Batch, Block, BlockType, Done, Dtype, Kernel, Signal, Stage, Team, Work};
+use cuflow_core::{Batch, Block, BlockType, Done, Dtype, Kernel, Signal, Stage, Team, Work, lock};
 
 use super::bare::bench_code;
 use super::noise::Noise;
@@ -35,7 +35,7 @@ pub struct Notes {
 
 impl Probe {
     pub fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.notes)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The sources and sinks around a block under test.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use cuflow_core::{BlockType, Signal, Stage, Tag, Value, Work, each_batch, each_message};
+use cuflow_core::{BlockType, Signal, Stage, Tag, Value, Work, each_batch, each_message, lock};
 
 #[derive(Clone)]
 pub struct Feed {
@@ -70,7 +70,7 @@ pub struct Captured(Arc<Mutex<Got>>);
 
 impl Captured {
     fn got(&self) -> MutexGuard<'_, Got> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub fn take(&self) -> Got {

@@ -174,7 +174,9 @@ fn evaluate(text: &str) -> expr::Result<expr::Result<Object>> {
 
 fn check_finite(name: &str, value: &Object) -> expr::Result<()> {
     match value {
-        Object::Sequence(list) => list.items.iter().try_for_each(|item| check_finite(name, item)),
+        Object::Sequence(held) | Object::Dict(held) | Object::Pdu(held) => {
+            held.items.iter().try_for_each(|item| check_finite(name, item))
+        }
         number if number.as_complex().is_some_and(|number| !number.is_finite()) => {
             Err(Error::new(format!("`{name}` must be finite, not {number}"), "give a number"))
         }

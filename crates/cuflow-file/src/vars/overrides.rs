@@ -1,5 +1,7 @@
 //! Gives a value that replaces a variable's own the type of that one.
 
+use std::mem::discriminant;
+
 use super::scope::AUTO;
 use crate::expr::{Budget, Error, Expr, Object, Result, Scope};
 
@@ -39,6 +41,13 @@ pub(crate) fn conform(value: Object, default: &Object, budget: &mut Budget) -> R
         _ if default.is_array() => value.to_array(budget),
         (Object::Sequence(_), Object::Sequence(_)) => value.into_list(budget),
         (Object::Sequence(_), _) => Object::list(vec![value]),
+        (Object::Dict(_) | Object::Pdu(_) | Object::Time(_) | Object::Callable(_), _) => {
+            if discriminant(default) == discriminant(&value) {
+                return Ok(value);
+            }
+            let wanted = format!("the same type as {}", default.describe());
+            unfit(&wanted, "write it as the file writes the variable's own value")
+        }
         _ if !is_number => unfit("a number", "write a number as in 2400000, 2.4e6 or 2.4M"),
         (Object::Int(_), _) => Ok(value.as_whole().map_or(value, Object::Int)),
         (Object::Float(_), _) => Ok(value.as_float().map_or(value, Object::Float)),
@@ -66,8 +75,9 @@ fn guess(text: &str, budget: &mut Budget) -> Object {
 struct NoVariables;
 
 impl Scope for NoVariables {
-    fn get(&self, _: &str) -> Option<Result<Object>> {
-        None
+    fn get(&self, name: &str) -> Option<Result<Object>> {
+        // As TOML writes it, and as Python prints it.
+        (name == "inf").then_some(Ok(Object::Float(f64::INFINITY)))
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -92,6 +102,7 @@ mod tests {
             ("'auto'", "cu8", "'cu8'"),
             ("1.0", "30k", "30000.0"),
             ("1.0", "-2.4M / 4", "-600000.0"),
+            ("1.0", "-inf", "-inf"),
             ("1", "1e3", "1000"),
             ("1", "0.5", "0.5"),
             ("1j", "1 - 2j", "(1-2j)"),
@@ -101,6 +112,13 @@ mod tests {
             ("[1]", "3", "[3]"),
             ("np.ones(1)", "1, 2", "np.array([1, 2], 'int64')"),
             ("['a']", "b.wav,c.wav", "['b.wav', 'c.wav']"),
+            ("{'a': 1}", "{'b': 2k}", "{'b': 2000}"),
+            (
+                "pmt.cons({}, np.uint8([1]))",
+                "pmt.cons({}, np.int8([2]))",
+                "pmt.cons({}, np.array([2], 'int8'))",
+            ),
+            ("None", "inf", "'inf'"),
             ("None", "-30k", "-30000"),
             ("None", "[1, 2]", "[1, 2]"),
             ("None", "'30k'", "'30k'"),
@@ -114,5 +132,12 @@ mod tests {
             let default = Expr::parse(default).unwrap().evaluate(&NoVariables, budget).unwrap();
             assert_eq!(interpret(text, &default, budget).unwrap().to_string(), expected);
         }
+    }
+
+    #[test]
+    fn a_number_does_not_replace_a_dict() {
+        let budget = &mut Budget::new();
+        let error = interpret("3", &constant("{'a': 1}", budget).unwrap(), budget).unwrap_err();
+        assert_eq!(error.message, "expected the same type as a dict of 1, not the integer 3");
     }
 }

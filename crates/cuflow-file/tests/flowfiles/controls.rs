@@ -92,6 +92,17 @@ fn text_reaches_a_block_only_through_a_variable() {
 }
 
 #[test]
+fn a_dict_is_replaced_by_another_whose_numbers_are_finite() {
+    let text = around("gains = \"${ {'k': 1} }\"", "type = 'probe'\nx = \"gains['k']\"");
+    let folder = Folder::new(&[("main.toml", &text)]);
+    let (controls, _run) = start(&folder);
+    let refusal = controls.set("gains", "{'k': -inf}".into()).unwrap_err();
+    assert!(refusal.message.contains("must be finite"), "{refusal:?}");
+    controls.set("gains", Value::map([("k", 2.5.into())])).unwrap();
+    assert_eq!(folder.seen("it.x"), 2.5.into());
+}
+
+#[test]
 fn steps_and_choices_bind_an_override() {
     let cases = [
         ("value = 0, step = 0.1", "0.3", "0.35", "must be a multiple of 0.1, not 0.35"),

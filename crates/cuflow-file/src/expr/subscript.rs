@@ -33,7 +33,8 @@ fn gather(
     budget: &mut Budget,
 ) -> Result<Object> {
     budget.allocate(places.items.len())?;
-    let is_mask = places.items.iter().any(|place| matches!(place, Object::Bool(_)));
+    let is_mask = !places.items.is_empty()
+        && places.items.iter().all(|place| matches!(place, Object::Bool(_)));
     if places.kind == SequenceKind::Tuple || is_mask && places.items.len() != array.size() {
         let message = format!("this index does not fit {}", array.describe());
         return Err(Error::new(message, "give a list of places, or a mask as long as the array"));

@@ -70,8 +70,11 @@ fn arange(call: &mut Call<'_>) -> Result<Object> {
     let own = [&start, &stop, &step]
         .into_iter()
         .try_fold(E::Int64, |widest, number| E::of(number).map(|element| widest.max(element)))?;
-    let span = combine(Binary::Subtract, own, &stop, &start)?;
-    let len = span.as_float().zip(step.as_float()).map(|(span, step)| (span / step).ceil());
+    let span = match start.as_int().zip(stop.as_int()) {
+        Some((start, stop)) => Some((i128::from(stop) - i128::from(start)) as f64),
+        None => combine(Binary::Subtract, own, &stop, &start)?.as_float(),
+    };
+    let len = span.zip(step.as_float()).map(|(span, step)| (span / step).ceil());
     let len = len.filter(|len| len.is_finite());
     let len = len.ok_or_else(|| call.refuse("the numbers must be real, and the step not zero"))?;
     // NumPy steps by the difference of the first two elements, as they are once converted.

@@ -8,7 +8,7 @@ use crate::expr::{Object, Result, compare};
 
 pub const FUNCTIONS: &[Function] = &[
     define("sum", "a", sum),
-    define("prod", "a", |call| fold(call, Binary::Multiply, 1)),
+    define("prod", "a", |call| fold(call, Binary::Multiply, 1, E::Int64)),
     define("cumsum", "a", cumsum),
     define("mean", "a", mean),
     define("max", "a", max),
@@ -26,21 +26,24 @@ fn widened(element: E) -> E {
     element.promote(E::Int64)
 }
 
-fn fold(call: &mut Call<'_>, operator: Binary, start: i64) -> Result<Object> {
+/// The result is of the array's type, or of `narrowest` if that is wider.
+fn fold(call: &mut Call<'_>, operator: Binary, start: i64, narrowest: E) -> Result<Object> {
     let array = call.operand(0)?;
     call.budget.spend(array.items().len())?;
-    let step = |total, number| combine(operator, widened(array.element), &total, number);
-    array.element.max(E::Int64).cast(&array.items().iter().try_fold(Object::Int(start), step)?)
+    let element = array.element.max(narrowest);
+    let step = |total, number| combine(operator, widened(element), &total, number);
+    element.cast(&array.items().iter().try_fold(Object::Int(start), step)?)
 }
 
 pub fn sum(call: &mut Call<'_>) -> Result<Object> {
-    fold(call, Binary::Add, 0)
+    fold(call, Binary::Add, 0, E::Int64)
 }
 
 pub fn mean(call: &mut Call<'_>) -> Result<Object> {
     let array = call.operand(0)?;
     let element = if array.element < E::Float32 { E::Float64 } else { array.element };
-    combine(Binary::Divide, element, &sum(call)?, &Object::Int(array.items().len() as i64))
+    let total = fold(call, Binary::Add, 0, element)?;
+    combine(Binary::Divide, element, &total, &Object::Int(array.items().len() as i64))
 }
 
 pub fn cumsum(call: &mut Call<'_>) -> Result<Object> {

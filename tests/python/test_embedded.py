@@ -72,6 +72,21 @@ def test_it_runs_only_when_allowed(tmp_path):
     assert '{"meta":{"at":1},"dtype":"uint8","data":"01ff"}' in done.stderr
 
 
+def test_pmts_are_equal_where_gnu_radio_finds_them_so(tmp_path):
+    # GNU Radio 3.10 passes these too.
+    checks = """
+ones = pmt.init_u8vector(2, [1, 1])
+assert pmt.equal(ones, pmt.make_u8vector(2, 1)) and pmt.eq(pmt.intern("a"), pmt.intern("a"))
+assert not pmt.equal(ones, pmt.make_u8vector(3, 1)) and not pmt.equal(ones, pmt.from_long(1))
+assert not pmt.eq(pmt.from_long(0), pmt.PMT_F) and pmt.eq(pmt.from_bool(False), pmt.PMT_F)
+assert not pmt.equal(pmt.make_u8vector(0, 1), pmt.PMT_NIL)
+meta = pmt.car(pmt.cons(pmt.PMT_NIL, ones))
+assert pmt.is_null(meta) and pmt.eq(meta, pmt.PMT_NIL)
+"""
+    done = run(tmp_path, NEGATE + checks, "run", "--allow-python")
+    assert done.returncode == 0, done.stderr
+
+
 def test_what_is_lacking_is_named(tmp_path):
     for code, expected in [
         ("from gnuradio import fec\n" + NEGATE, "no `gnuradio.fec` for embedded blocks"),

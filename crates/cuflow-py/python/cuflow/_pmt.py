@@ -50,6 +50,20 @@ def _to_pmt(value: Any) -> Any:
     return _cons(*value) if is_pdu else value
 
 
+def _is_null(value: Any) -> bool:
+    """In GNU Radio an empty dict is `PMT_NIL`."""
+    return value is None or (isinstance(value, dict) and not value)
+
+
+def _equal(a: Any, b: Any) -> bool:
+    """Unlike `==`, it takes neither 0 for `PMT_F` nor a vector for its elements."""
+    if _is_null(a) or _is_null(b):
+        return _is_null(a) and _is_null(b)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.array_equal(a, b)
+    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)
+
+
 def _is(*kinds: type) -> Callable[[Any], bool]:
     """A bool is no number here."""
     return lambda value: isinstance(value, kinds) and isinstance(value, bool) == (bool in kinds)
@@ -74,7 +88,7 @@ MEMBERS: dict[str, Any] = {
     **dict.fromkeys(["from_long", "to_long", "from_uint64", "to_uint64"], int),
     **dict.fromkeys(["from_double", "to_double", "from_float", "to_float"], float),
     **dict.fromkeys(["from_complex", "to_complex"], complex),
-    **dict.fromkeys(["eq", "eqv", "equal"], lambda a, b: bool(np.all(a == b))),
+    **dict.fromkeys(["eq", "eqv", "equal"], _equal),
     "to_pmt": _to_pmt,
     "to_python": lambda value: _parts(value) if isinstance(value, Pdu) else value,
     "cons": _cons,
@@ -85,7 +99,7 @@ MEMBERS: dict[str, Any] = {
     "dict_add": lambda entries, key, value: {**(entries or {}), key: value},
     "dict_ref": lambda entries, key, absent: (entries or {}).get(key, absent),
     "dict_has_key": lambda entries, key: key in (entries or {}),
-    "is_null": lambda value: value is None,
+    "is_null": _is_null,
     "is_dict": lambda value: isinstance(value, dict | None),
     "is_pair": _is_pair,
     "is_pdu": _is(Pdu),

@@ -240,9 +240,23 @@ def test_an_empty_stream_starts_and_stops_a_block(target):
     assert block.calls == ["start", "stop"]
 
 
-def test_a_repeating_source_repeats(cpu):
+@pytest.mark.parametrize("batch", [2, 7, 50])
+def test_a_repeating_source_repeats(cpu, batch):
     sink, tags = cuflow.vector_sink(np.float32), [cuflow.Tag(1, "two")]
     source = cuflow.vector_source(ramp(3), repeat=True, tags=tags)
-    finish(cpu.chain(source, ("head", {"items": 100}), sink, batch=7))
+    finish(cpu.chain(source, ("head", {"items": 100}), sink, batch=batch))
     assert_array_equal(sink.data(), np.resize(ramp(3), 100))
     assert [tag.offset for tag in sink.tags()] == list(range(1, 100, 3))
+
+
+def test_a_short_repeating_source_does_not_tag_a_whole_batch_at_once(cpu):
+    class OneCall(cuflow.vector_source):
+        def work(self, input_items, output_items):
+            return cuflow.WORK_DONE if self.nitems_written(0) else super().work([], output_items)
+
+    # Five tags on each item of a batch would be over the limit for an edge.
+    tags, sink = [cuflow.Tag(0, key) for key in "abcde"], cuflow.vector_sink(np.uint8)
+    finish(cpu.chain(OneCall(np.uint8([7]), repeat=True, tags=tags), sink))
+    count = len(sink.data())
+    assert 0 < count < 1 << 16 and set(sink.data()) == {7}
+    assert [tag[:2] for tag in sink.tags()] == [(n, key) for n in range(count) for key in "abcde"]

@@ -13,6 +13,8 @@ from ._values import Tag, item_type, to_host
 
 # What Python's own numbers become, since few blocks take 64-bit ones.
 _STREAM_TYPES = {"i": np.int32, "f": np.float32, "c": np.complex64}
+# The laps of one batch could otherwise bring more tags than may wait on an edge.
+_MOST_TAGS_A_CALL = 1 << 12
 
 
 class vector_source(sync_block):
@@ -37,6 +39,9 @@ class vector_source(sync_block):
         super().__init__("vector_source", None, [np.dtype(item)], device="cpu")
         if rate is not None:
             self.set_output_rate(rate)
+        if repeat and self._tags:
+            laps = max(_MOST_TAGS_A_CALL // len(self._tags), 1)
+            self.set_max_noutput_items(min(laps * len(self._data), 1 << 32))
 
     def work(self, input_items: list[Any], output_items: list[Any]) -> int:
         out, written, length = output_items[0], self.nitems_written(0), len(self._data)
@@ -44,16 +49,26 @@ class vector_source(sync_block):
             return WORK_DONE
         first = written % length
         count = len(out) if self._repeat else min(len(out), length - first)
-        if first + count <= length:
-            out[:count] = self._data[first : first + count]
-        else:
-            self._data.take(np.arange(first, first + count) % length, axis=0, out=out)
+        _fill(out[:count], self._data, first)
         for lap in range(written - first, written + count, length) if self._tags else ():
             start = bisect.bisect_left(self._tags, written - lap, key=_offset)
             end = bisect.bisect_left(self._tags, written + count - lap, key=_offset)
             for tag in self._tags[start:end]:
                 self.add_item_tag(0, tag._replace(offset=lap + tag.offset))
         return count
+
+
+def _fill(out: NDArray[Any], data: NDArray[Any], first: int) -> None:
+    """Fills `out` with `data`, from item `first` and round again."""
+    done = 0
+    for part in (data[first:], data[:first]):
+        count = min(len(part), len(out) - done)
+        out[done : done + count] = part[:count]
+        done += count
+    while done < len(out):
+        count = min(done, len(out) - done)
+        out[done : done + count] = out[:count]
+        done += count
 
 
 def _offset(tag: Tag) -> int:

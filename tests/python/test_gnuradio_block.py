@@ -89,6 +89,28 @@ def test_a_million_samples_and_their_tags_come_back_unchanged(plain):
     assert Path("out.cf32").read_bytes() == Path("in.cf32").read_bytes()
 
 
+def test_a_batch_that_takes_many_calls_gives_each_tag_once():
+    write(
+        "packets.toml",
+        """
+        version = 1
+        connect = ["zeros -> head -> packets -> out"]
+        [blocks]
+        zeros = { type = "null_source" }
+        head = { type = "head", items = 600_000 }
+        packets = { type = "stream_to_tagged_stream", packet_len = 100 }
+        out = { type = "app_sink" }
+        """,
+    )
+    in_gnu_radio("""
+        block = cuflow.gnuradio.flowgraph("packets.toml", [], ["out"])
+        sink = blocks.vector_sink_c()
+        top.connect(block, sink)
+        top.run()
+        assert [tag.offset for tag in sink.tags()] == list(range(0, 600_000, 100))
+    """)
+
+
 @pytest.mark.parametrize("count", [0, 1, 100_003])
 def test_several_ports_of_other_rates_and_shapes_lose_nothing(count):
     write(

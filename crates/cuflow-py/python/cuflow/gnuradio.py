@@ -8,6 +8,7 @@ import logging
 import math
 import os
 import threading
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,9 @@ class flowgraph(gr.hier_block2):  # type: ignore[misc]
     what reaches the `app_sink` blocks that `outputs` names.
 
     If the cuflow flowgraph fails, the block logs that, keeps it in `error`, and ends.
+
+    Keep it in a variable for as long as it is connected. GNU Radio does not keep a block that is
+    written in Python alive, and crashes if one is dropped.
     """
 
     def __init__(
@@ -150,6 +154,9 @@ class _Drainer(gr.sync_block):  # type: ignore[misc]
     def start(self) -> bool:
         self._runner.enter()
         self._sink = self._runner.graph.sink(self._name)
+        # The tags still to be given, of the items before `_tags_end`.
+        self._tags: deque[Tag] = deque()
+        self._tags_end = 0
         return True
 
     def stop(self) -> bool:
@@ -168,10 +175,14 @@ class _Drainer(gr.sync_block):  # type: ignore[misc]
         with lease:
             count = min(len(room), len(lease.array))
             room[:count] = lease.array[:count].reshape(room[:count].shape)
-            for tag in lease.tags:
-                if tag.offset < lease.offset + count:
-                    offset = tag.offset - lease.offset + self.nitems_written(0)
-                    self.add_item_tag(0, offset, pmt.intern(tag.key), _to_pmt(tag.value))
+            end = lease.offset + count
+            # A batch can take a thousand calls to give, so its tags are fetched once.
+            if end > self._tags_end:
+                self._tags, self._tags_end = deque(lease.tags), lease.offset + len(lease.array)
+            while self._tags and self._tags[0].offset < end:
+                tag = self._tags.popleft()
+                offset = tag.offset - lease.offset + self.nitems_written(0)
+                self.add_item_tag(0, offset, pmt.intern(tag.key), _to_pmt(tag.value))
             lease.release(count)
         return count
 

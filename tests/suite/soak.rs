@@ -24,6 +24,9 @@ const PERIOD: u64 = 10_007;
 const KEPT: u64 = 256;
 const FRAME: u64 = 512;
 
+/// The magnitude of each sample of a branch.
+type Model<'a> = &'a dyn Fn(i64) -> i64;
+
 fn whole_numbers(seed: u64, count: u64, most: i64) -> Vec<i64> {
     let mut random = fastrand::Rng::with_seed(seed);
     (0..count).map(|_| random.i64(1..=most)).collect()
@@ -105,7 +108,7 @@ fn soak(device: &Device, batch: usize, time: Duration, samples: u64) -> Vec<[usi
 
     let sample = |n: i64| if n < 0 { 0 } else { SAMPLES[n as usize % PERIOD as usize] };
     let filter = |taps: &[i64], n: i64| (0..).zip(taps).map(|(k, tap)| tap * sample(n - k)).sum();
-    let branches: [(&str, u64, &dyn Fn(i64) -> i64); 4] = [
+    let branches: [(&str, u64, Model<'_>); 4] = [
         ("diamond", given, &|n| sample(n - 1234) * filter(&SHORT_TAPS, n)),
         ("filtered", given, &|n| filter(&LONG_TAPS, n)),
         ("transformed", given / FRAME * FRAME, &sample),
@@ -131,7 +134,7 @@ fn weight(index: u64) -> u64 {
 }
 
 /// Every period after the first, which has the zeros of history, adds the same.
-fn expected_checksum(count: u64, model: &dyn Fn(i64) -> i64) -> u64 {
+fn expected_checksum(count: u64, model: Model<'_>) -> u64 {
     let term = |n: u64| weight(n).wrapping_mul(model(n as i64) as u64);
     let sum = |items: std::ops::Range<u64>| items.map(term).fold(0, u64::wrapping_add);
     let rest = count.saturating_sub(PERIOD);

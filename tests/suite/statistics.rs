@@ -276,8 +276,10 @@ fn copies_and_kernels_overlap_in_a_trace(target: Target) {
 
 fn a_trace_is_bounded(target: Target) {
     let scratch = Scratch::new();
-    let name = "long".repeat(200);
-    scratch.sketch(&format!("{name} = noise_source() | head(items = 300000) | null_sink()"));
+    // They fuse, into a stage with a name of over 800 bytes.
+    let name = "long".repeat(31);
+    let gains = String::from_iter((0..6).map(|n| format!("{name}{n} = multiply_const(k = 2) | ")));
+    scratch.sketch(&format!("{name} = noise_source() | {gains}head(items = 300000) | null_sink()"));
     let command = format!("run graph.toml --trace trace.json --batch 1 {}", flags(target));
     assert_mentions(&scratch.cuflow(&command).succeeds().stderr, &["trace.json is full"]);
     assert!(scratch.path("trace.json").metadata().unwrap().len() < 25 << 20);

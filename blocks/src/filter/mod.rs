@@ -13,6 +13,7 @@ mod keep;
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Dtype, Kind, Param, Problem, Rate, Stage};
 use num_complex::Complex64;
+use num_integer::gcd;
 
 use crate::design::{MAX_TAPS, firdes};
 use crate::phase::push_mixer;
@@ -178,8 +179,4 @@ fn rational_resampler(builder: &mut Builder<'_>) -> Result<()> {
     let stage = fir_stage(builder, &taps, 0, (up, down, phase), Rate::resampling(up, down, phase))?;
     builder.push(stage.tags_from(skipped))?;
     builder.skip(skipped)
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -1,5 +1,7 @@
 //! The period on which a graph may be cut, and the lead-in that a slice needs.
 
+use num_integer::gcd;
+
 use super::vet::refusal;
 use crate::block::{Body, Reach, Stage};
 use crate::cuda_buffer::Cut;
@@ -194,8 +196,4 @@ impl Period<'_> {
         }
         Ok(())
     }
-}
-
-fn gcd(a: u128, b: u128) -> u128 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

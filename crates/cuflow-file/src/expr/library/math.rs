@@ -2,6 +2,8 @@
 
 use std::f64::consts::{E, PI, TAU};
 
+use num_integer::gcd;
+
 use super::function::{Call, Function, define};
 use crate::expr::object::whole;
 use crate::expr::{Error, Object, Result};
@@ -88,10 +90,6 @@ fn fold_integers(
         result = step(result, call.int(position)?.unsigned_abs()).ok_or_else(Error::overflow)?;
     }
     result.try_into().map(Object::Int).map_err(|_| Error::overflow())
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 fn factorial(call: &mut Call<'_>) -> Result<Object> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Inquiry, Interface, Kind, Param, Problem};
 
+use crate::files::help_for_missing;
 use crate::refusal::refuse;
 
 const MOST_PORTS: usize = 1024;
@@ -32,6 +33,9 @@ pub fn block_type(
                 method `set_NAME`, or else to the attribute `NAME`.";
     let build = move |builder: &mut Builder<'_>| {
         let (source, name) = find_class(builder)?;
+        if let Source::File(path) = &source {
+            builder.reads_file(path);
+        }
         if builder.inspecting() {
             builder.leave_unchecked("planning runs no Python");
             return Ok(());
@@ -79,7 +83,8 @@ fn find_class(builder: &Builder<'_>) -> Result<(Source, String)> {
     }
     let path = builder.code_path(place);
     if !path.is_file() {
-        let help = "give its path from the folder of the flowgraph file";
+        let usual = "give its path from the folder of the flowgraph file";
+        let help = help_for_missing(place.as_ref(), usual);
         return Err(refuse("class", format!("there is no file {}", path.display()), help));
     }
     Ok((Source::File(path), name.into()))

@@ -1,8 +1,10 @@
 //! Blocks that read and write recordings: raw samples, WAV, SigMF and NumPy arrays.
 
 pub(crate) mod codec;
+mod fault;
 mod format;
 mod framing;
+mod magic;
 mod name;
 mod npy;
 mod output;
@@ -20,6 +22,7 @@ use std::path::Path;
 
 use cuflow_core::BlockType;
 
+pub(crate) use fault::Fault;
 pub(crate) use output::{Output, declare_output, is_stream};
 
 pub(crate) fn types() -> Vec<BlockType> {
@@ -29,4 +32,9 @@ pub(crate) fn types() -> Vec<BlockType> {
 /// Whether `path` is "-", which stands for standard input or output.
 fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// The help for a path that leads nowhere.
+pub(crate) fn help_for_missing<'a>(path: &Path, usual: &'a str) -> &'a str {
+    if path.starts_with("~") { "`~` is not expanded: write the home directory out" } else { usual }
 }

@@ -18,8 +18,12 @@ pub(super) struct NameHints {
     pub rate: Option<f64>,
     pub frequency: Option<f64>,
     pub start: Option<SystemTime>,
-    /// The name holds a figure that could be either the rate or the frequency.
-    pub ambiguous: bool,
+    /// The name holds a figure that may be the rate, but could be read in two ways.
+    pub doubtful_rate: bool,
+    /// Likewise for the frequency.
+    pub doubtful_frequency: bool,
+    /// It has a centre and a rate, as names for IQ do, and no sign of being demodulated.
+    pub suggests_iq: bool,
     /// It is a receiver's name for what it has demodulated, so two channels are not I and Q.
     pub is_audio: bool,
 }
@@ -45,12 +49,12 @@ impl NameHints {
             };
         }
         let words = words(&name);
-        let hints = match Self::from_gqrx(&words) {
-            Some(hints) => hints,
-            None if has_broken_rate(&name) => Self { ambiguous: true, ..Self::default() },
-            None => Self::from_figures(&words),
-        };
-        Self { is_audio: is_audio(&words), ..hints }
+        let hints = Self::from_gqrx(&words).unwrap_or_else(|| Self::from_figures(&name, &words));
+        let is_audio = is_audio(&words);
+        // rtl_433 marks what it has demodulated.
+        let is_demodulated = is_audio || name.contains(".am.") || name.contains(".fm.");
+        let suggests_iq = hints.rate.is_some() && hints.frequency.is_some() && !is_demodulated;
+        Self { is_audio, suggests_iq, ..hints }
     }
 
     /// `gqrx_DATE_TIME_FREQUENCY_RATE_fc`, in UTC. People replace the first word.
@@ -68,27 +72,33 @@ impl NameHints {
         })
     }
 
-    fn from_figures(words: &[&str]) -> Self {
-        let (rates, others): (Vec<_>, Vec<_>) = words
-            .iter()
-            .filter_map(|word| figure(word))
-            .partition(|(_, unit)| *unit == Unit::SamplesPerSecond);
+    fn from_figures(name: &str, words: &[&str]) -> Self {
+        let read = |(at, word): (usize, &&str)| {
+            let figure = Figure::parse(word)?;
+            Some(Figure { is_doubtful: figure.may_be_fraction(name, &words[..=at]), ..figure })
+        };
+        let figures = words.iter().enumerate().filter_map(read);
+        let (rates, others): (Vec<_>, Vec<_>) =
+            figures.partition(|figure| figure.unit == Unit::SamplesPerSecond);
         let (frequency, rate) = match (&others[..], &rates[..]) {
-            ([(frequency, _)], [(rate, _)]) => (Some(*frequency), Some(*rate)),
-            (_, [(rate, _)]) => (None, Some(*rate)),
-            ([(frequency, Unit::Hertz)], []) => (Some(*frequency), None),
-            ([(frequency, _), (rate, _)], []) if rate < &frequency.min(HIGHEST_LIKELY_RATE) => {
-                (Some(*frequency), Some(*rate))
+            ([frequency], [rate]) => (Some(frequency), Some(rate)),
+            (_, [rate]) => (None, Some(rate)),
+            ([frequency], []) if frequency.unit == Unit::Hertz => (Some(frequency), None),
+            ([frequency, rate], []) if rate.value < frequency.value.min(HIGHEST_LIKELY_RATE) => {
+                (Some(frequency), Some(rate))
             }
             _ => (None, None),
         };
+        let is_unplaced = frequency.is_none() && rate.is_none() && !others.is_empty();
+        let certain = |figure: &Figure| (!figure.is_doubtful).then_some(figure.value);
         // A time with no `Z` is local to a place that we do not know.
         let stamp = |pair: &[&str]| utc(pair[0], pair[1].strip_suffix(['Z', 'z'])?);
         Self {
-            rate,
-            frequency,
+            rate: rate.and_then(certain),
+            frequency: frequency.and_then(certain),
             start: words.windows(2).find_map(stamp),
-            ambiguous: frequency.is_none() && rate.is_none() && !others.is_empty(),
+            doubtful_rate: is_unplaced || rate.is_some_and(|rate| rate.is_doubtful),
+            doubtful_frequency: frequency.is_some_and(|frequency| frequency.is_doubtful),
             ..Self::default()
         }
     }
@@ -117,24 +127,23 @@ fn is_digits(word: &str, count: usize) -> bool {
     word.len() == count && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether `_` may stand for a decimal point, as in `x-2_4MSps-1MHz`.
-fn has_broken_rate(name: &str) -> bool {
-    name.split('-').skip(1).filter_map(|field| field.split_once('_')).any(|(whole, rest)| {
-        let rest = rest.split('.').next().and_then(figure);
-        whole.parse::<u8>().is_ok() && rest.is_some_and(|(_, unit)| unit == Unit::SamplesPerSecond)
-    })
+/// What a browser or a file manager adds to a name, as in `x (1)` or `x - Copy 2`.
+fn marks_copy(word: &str) -> bool {
+    let word = word.trim_matches(['(', ')']);
+    word.is_empty() || word.eq_ignore_ascii_case("copy") || word.parse::<u8>().is_ok()
 }
 
 /// As SDR++, SDR# and HDSDR, and gqrx name theirs.
 fn is_audio(words: &[&str]) -> bool {
     let is = |word: &str, wanted| word.eq_ignore_ascii_case(wanted);
-    let is_hertz = |word| figure(word).is_some_and(|(_, unit)| unit == Unit::Hertz);
+    let is_hertz = |word| Figure::parse(word).is_some_and(|figure| figure.unit == Unit::Hertz);
     let is_gqrx = match words {
-        [first, date, time, frequency, _extension] => {
+        [first, date, time, frequency, rest @ .., _extension] => {
             is(first, "gqrx")
                 && is_digits(date, 8)
                 && is_digits(time, 6)
                 && frequency.parse::<u64>().is_ok()
+                && rest.iter().all(|word| marks_copy(word))
         }
         _ => false,
     };
@@ -144,24 +153,51 @@ fn is_audio(words: &[&str]) -> bool {
         })
 }
 
-/// Reads a word such as `433.92M`, `7100kHz` or `2.4Msps`.
-fn figure(word: &str) -> Option<(f64, Unit)> {
-    let (digits, suffix) = word.split_at(word.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    let lower = suffix.to_ascii_lowercase();
-    let (multiplier, unit) = if let Some(multiplier) = lower.strip_suffix("hz") {
-        (multiplier, Unit::Hertz)
-    } else if let Some(multiplier) = lower.strip_suffix("sps") {
-        (multiplier, Unit::SamplesPerSecond)
-    } else if matches!(suffix, "k" | "K" | "M" | "G") {
-        // Not `m`, since `40m` is a band.
-        (&*lower, Unit::Bare)
-    } else {
-        return None;
-    };
-    let exponent = 3 * ["", "k", "m", "g"].iter().position(|m| *m == multiplier)?;
-    // Parsed whole, because multiplying would round twice.
-    let value: f64 = format!("{digits}e{exponent}").parse().ok()?;
-    (value > 0.0 && value.is_finite()).then_some((value, unit))
+/// A word such as `433.92M`, `7100kHz` or `2.4Msps`.
+struct Figure {
+    value: f64,
+    unit: Unit,
+    /// Whether its digits could follow a decimal point, and leave whole hertz.
+    fits_after_point: bool,
+    is_doubtful: bool,
+}
+
+impl Figure {
+    fn parse(word: &str) -> Option<Self> {
+        let (digits, suffix) = word.split_at(word.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let lower = suffix.to_ascii_lowercase();
+        let (multiplier, unit) = if let Some(multiplier) = lower.strip_suffix("hz") {
+            (multiplier, Unit::Hertz)
+        } else if let Some(multiplier) = lower.strip_suffix("sps") {
+            (multiplier, Unit::SamplesPerSecond)
+        } else if matches!(suffix, "k" | "K" | "M" | "G") {
+            // Not `m`, since `40m` is a band.
+            (&*lower, Unit::Bare)
+        } else {
+            return None;
+        };
+        let exponent = 3 * ["", "k", "m", "g"].iter().position(|m| *m == multiplier)?;
+        // Parsed whole, because multiplying would round twice.
+        let value: f64 = format!("{digits}e{exponent}").parse().ok()?;
+        let fits_after_point = !digits.contains('.') && digits.len() <= exponent;
+        let figure = Self { value, unit, fits_after_point, is_doubtful: false };
+        (value > 0.0 && value.is_finite()).then_some(figure)
+    }
+
+    /// Whether a `_` before it, the last of `words`, may be a decimal point, as in `433_92M`.
+    fn may_be_fraction(&self, name: &str, words: &[&str]) -> bool {
+        let [earlier @ .., whole, word] = words else { return false };
+        // Six digits are a time, and zeros pad a counter.
+        let is_number = (1..=5).any(|count| is_digits(whole, count))
+            && (*whole == "0" || !whole.starts_with('0'));
+        // As in `2020-12-25`, `14_30_15` and `25-12-2020`.
+        let ends_date =
+            matches!(whole.len(), 2 | 4) && earlier.last().is_some_and(|word| is_digits(word, 2));
+        self.fits_after_point
+            && is_number
+            && !ends_date
+            && name.contains(&format!("{whole}_{word}"))
+    }
 }
 
 fn utc(date: &str, time: &str) -> Option<SystemTime> {
@@ -200,10 +236,23 @@ mod tests {
             ("iss_20200102_030405_145800000_960000_fc (1).raw", Some(145.8e6), Some(960e3)),
             ("14-30-05_7100000Hz.wav", Some(7.1e6), None),
             ("capture.cu8", None, None),
+            ("capture_1_433.92M_250k.cu8", Some(433.92e6), Some(250e3)),
+            ("capture_1_144470k_280k.cu8", Some(144.47e6), Some(280e3)),
+            ("capture_001_433M_250k.cu8", Some(433e6), Some(250e3)),
+            ("capture-1-433M-250k.cu8", Some(433e6), Some(250e3)),
+            ("20201225_433M_250k.cu8", Some(433e6), Some(250e3)),
+            ("20201225_143015_433M_250k.cu8", Some(433e6), Some(250e3)),
+            ("2020_12_25_433M_250k.cu8", Some(433e6), Some(250e3)),
+            ("25-12-2020_433M_250k.cu8", Some(433e6), Some(250e3)),
+            (
+                "p_1_20260102_030505.000000000Z_0000000000000000_74Hz_80sps.cu8",
+                Some(74.0),
+                Some(80.0),
+            ),
         ] {
             let hints = hints(name);
             assert_eq!((hints.frequency, hints.rate), (frequency, rate), "{name}");
-            assert!(!hints.ambiguous, "{name}");
+            assert!(!hints.doubtful_rate && !hints.doubtful_frequency, "{name}");
         }
     }
 
@@ -216,7 +265,7 @@ mod tests {
             "5G_3500M.cs16",
             "RTL-SDR-433_920MHz-2_4MSps-1MHz.complex16s",
         ] {
-            let expected = NameHints { ambiguous: true, ..NameHints::default() };
+            let expected = NameHints { doubtful_rate: true, ..NameHints::default() };
             assert_eq!(hints(name), expected, "{name}");
         }
     }

@@ -1,22 +1,24 @@
 //! An output file that comes to no harm until there is something to put in it.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, IsTerminal, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::iter::successors;
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, RawFd};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use cuflow_core::{Builder, Problem};
+use cuflow_core::{Builder, Problem, Setup, Tally};
 
-use super::is_standard_stream;
-use super::pipe;
+use super::{help_for_missing, is_standard_stream, pipe};
 use crate::live_source::STOP_CHECK;
 
 /// How long a pipe may stay full before a stopping run abandons it.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// Tells the planner of an output, and checks, without touching anything, that it has a place.
 pub(crate) fn declare_output(builder: &mut Builder<'_>, path: &Path) -> Result<(), Problem> {
@@ -43,7 +45,11 @@ fn check_place(path: &Path) -> Result<(), Problem> {
     } else if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
         let folder = folder.display();
         Problem::new(format!("there is no directory `{folder}` to write into"))
-            .help("create it, or change `path`")
+            .help(help_for_missing(path, "create it, or change `path`"))
+    } else if let Some(number) = inherited(path).filter(|number| *number > 2 && !path.exists()) {
+        // By the time of the run, that number could be one of our own files.
+        Problem::new(format!("descriptor {number} is not open"))
+            .help(format!("redirect it, as with `{number}> FILE`"))
     } else {
         return Ok(());
     };
@@ -55,13 +61,15 @@ pub(crate) fn is_stream(path: &Path) -> bool {
     inherited(path).is_some() || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 
-/// The standard stream that `path` names. Opening it by name would lose the shell's `>>`.
-fn inherited(path: &Path) -> Option<Box<dyn AsFd>> {
-    match name_on_disk(path).to_str()? {
-        "/dev/stdout" => Some(Box::new(io::stdout())),
-        "/dev/stderr" => Some(Box::new(io::stderr())),
-        _ => None,
-    }
+/// The descriptor that `path` names or links to. Opening it by name would lose the shell's `>>`.
+fn inherited(path: &Path) -> Option<RawFd> {
+    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let mut names = successors(Some(name_on_disk(path).into()), target).take(MOST_LINKS);
+    names.find_map(|name| match name.to_str()? {
+        "/dev/stdout" => Some(libc::STDOUT_FILENO),
+        "/dev/stderr" => Some(libc::STDERR_FILENO),
+        name => name.strip_prefix("/dev/fd/").or(name.strip_prefix("/proc/self/fd/"))?.parse().ok(),
+    })
 }
 
 pub(crate) struct Output {
@@ -71,6 +79,11 @@ pub(crate) struct Output {
     is_stream: bool,
     /// We made the file, and remove it unless it is [kept](Self::keep).
     provisional: bool,
+    /// Whether it was a file with a name when we opened it.
+    had_name: bool,
+    /// A stopping run has given up on the reader of this pipe.
+    is_abandoned: bool,
+    unwritten: Option<Tally>,
 }
 
 /// How a write ended, if it did not fail.
@@ -79,8 +92,8 @@ enum Delivery {
     Whole,
     /// The reader of a pipe has closed it.
     Unwanted,
-    /// The reader of a pipe takes nothing, although the run is stopping.
-    Stalled,
+    /// The reader of a pipe takes nothing, although the run is stopping. So many bytes are left.
+    Stalled(usize),
 }
 
 impl Output {
@@ -92,7 +105,7 @@ impl Output {
         );
         let existed = is_standard_stream(path) || path.exists();
         let file = open(path).with_context(|| cannot_write(path))?;
-        Ok(Self { path: path.into(), file, is_stream: is_stream(path), provisional: !existed })
+        Self::claim(path, file, !existed)
     }
 
     /// As [`open`](Self::open), but fails if the file exists, however lately it was made.
@@ -103,7 +116,30 @@ impl Output {
             }
             result => result.with_context(|| cannot_write(path))?,
         };
-        Ok(Self { path: path.into(), file: Some(file), is_stream: false, provisional: true })
+        Self::claim(path, Some(file), true)
+    }
+
+    /// Locks a regular file against other runs, where its file system can.
+    fn claim(path: &Path, file: Option<File>, provisional: bool) -> anyhow::Result<Self> {
+        let is_stream = is_stream(path);
+        let regular = file.as_ref().filter(|_| !is_stream);
+        if let Some(Err(TryLockError::WouldBlock)) = regular.map(File::try_lock) {
+            anyhow::bail!("{}: another run or program has locked it", cannot_write(path));
+        }
+        Ok(Self {
+            path: path.into(),
+            had_name: regular.is_some_and(|file| !is_deleted(file)),
+            file,
+            is_stream,
+            provisional,
+            is_abandoned: false,
+            unwritten: None,
+        })
+    }
+
+    /// Makes a loss of what a stalled pipe is not given.
+    pub fn count_unwritten(&mut self, setup: &Setup<'_>) {
+        self.unwritten = self.is_stream.then(|| setup.loss("unwritten bytes"));
     }
 
     /// Whether writing to it can harm nothing, since it is removed unless it is kept.
@@ -130,15 +166,21 @@ impl Output {
         self.file.as_ref().filter(|_| !self.is_stream)
     }
 
-    /// Appends `bytes`, or gives false if they are not wanted: the reader of a pipe has closed
-    /// it, or takes nothing although the run is `stopping`.
+    /// Appends `bytes`, or gives false if the reader of a pipe has closed it. Once a reader has
+    /// taken nothing although the run is `stopping`, they are only counted.
     pub fn write(&mut self, bytes: &[u8], stopping: &dyn Fn() -> bool) -> anyhow::Result<bool> {
-        let delivery = self.deliver(bytes, stopping)?;
-        if delivery == Delivery::Stalled {
-            let failure = cannot_write(&self.path);
-            tracing::warn!("{failure}: nothing is reading it, so the rest is dropped");
+        let delivery = match self.is_abandoned {
+            true => Delivery::Stalled(bytes.len()),
+            false => self.deliver(bytes, stopping)?,
+        };
+        if let Delivery::Stalled(left) = delivery {
+            if !std::mem::replace(&mut self.is_abandoned, true) {
+                let failure = cannot_write(&self.path);
+                tracing::warn!("{failure}: nothing is reading it, so the rest is dropped");
+            }
+            self.unwritten.iter().try_for_each(|unwritten| unwritten.add(left as u64))?;
         }
-        Ok(delivery == Delivery::Whole)
+        Ok(delivery != Delivery::Unwanted)
     }
 
     /// Makes `bytes` all that it holds, and closes it. Neither a kill nor a full disk leaves half
@@ -146,10 +188,10 @@ impl Output {
     pub fn replace(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
         let holds_nothing = self.is_stream || self.provisional && self.file.is_some();
         if !holds_nothing {
-            self.file = None;
+            self.release();
             return self.explain(replace_by_renaming(&self.path, bytes));
         }
-        if self.deliver(bytes, &|| true)? == Delivery::Stalled {
+        if let Delivery::Stalled(_) = self.deliver(bytes, &|| true)? {
             return self.explain(Err(io::Error::other("nothing is reading it")));
         }
         self.close()
@@ -168,7 +210,7 @@ impl Output {
                 }
                 Err(error) => return self.explain(Err(error)),
                 Ok(0) if stopping() && progressed.elapsed() > PATIENCE => {
-                    return Ok(Delivery::Stalled);
+                    return Ok(Delivery::Stalled(bytes.len()));
                 }
                 Ok(0) => {}
                 Ok(count) => (bytes, progressed) = (&bytes[count..], Instant::now()),
@@ -194,8 +236,18 @@ impl Output {
     }
 
     pub fn close(&mut self) -> anyhow::Result<()> {
-        let closed = self.file.take().map_or(Ok(()), close);
+        let closed =
+            self.release().map_or(Ok(()), |file| match self.had_name && is_deleted(&file) {
+                true => Err(io::Error::other("it was deleted or replaced during the run")),
+                false => close(file),
+            });
         self.explain(closed)
+    }
+
+    /// Closing alone would leave the lock with any process that has been forked since.
+    fn release(&mut self) -> Option<File> {
+        let _ = self.seekable().map(File::unlock);
+        self.file.take()
     }
 
     /// Names the file in an error.
@@ -212,6 +264,20 @@ impl Drop for Output {
         {
             tracing::warn!("cannot remove `{}`: {error}", self.path.display());
         }
+        self.release();
+    }
+}
+
+fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+}
+
+fn duplicate(descriptor: RawFd) -> io::Result<File> {
+    // SAFETY: this request takes an integer, and fails harmlessly if the descriptor is not open.
+    match unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 3) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the copy is open, and nothing else owns it.
+        copy => Ok(unsafe { File::from_raw_fd(copy) }),
     }
 }
 
@@ -254,9 +320,9 @@ fn open(path: &Path) -> io::Result<Option<File>> {
     let mut options = OpenOptions::new();
     options.write(true).custom_flags(libc::O_NONBLOCK);
     let is_fifo = |metadata: fs::Metadata| metadata.file_type().is_fifo();
-    let file = if let Some(stream) = inherited(path) {
+    let file = if let Some(descriptor) = inherited(path) {
         // Other processes share the inherited descriptor's mode, so a pipe is opened afresh.
-        let inherited = File::from(stream.as_fd().try_clone_to_owned()?);
+        let inherited = duplicate(descriptor)?;
         let name = format!("/proc/self/fd/{}", inherited.as_raw_fd());
         let reopened = is_fifo(inherited.metadata()?).then(|| options.open(name));
         reopened.and_then(Result::ok).unwrap_or(inherited)

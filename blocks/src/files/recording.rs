@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
+use std::io::{Read, Seek};
 use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use cuflow_core::Problem;
 use super::format::{Format, refuse_compressed};
 use super::name::NameHints;
 use super::sample::SampleFormat;
-use super::{is_standard_stream, sigmf, wav};
+use super::{help_for_missing, is_standard_stream, magic, sigmf, wav};
 
 /// What a file's samples are.
 #[derive(Clone, Debug)]
@@ -77,10 +78,16 @@ impl Recording {
         let (file, size) = open(path)?;
         refuse_compressed(path)?;
         refuse_collection(path)?;
-        let is_wav = format.is_none() && wav::has_signature(&file);
+        let mut head = Vec::new();
+        let read = (&file).take(magic::HEAD_BYTES as u64).read_to_end(&mut head);
+        read.and_then(|_| (&file).rewind()).map_err(|error| unreadable(path, error))?;
+        let is_wav = format.is_none() && wav::is_signature(&head);
         match if is_wav { Some(Format::Wav) } else { named } {
-            Some(Format::Raw(sample)) => Ok(raw(sample, Storage::contiguous(0..size))),
-            Some(Format::Wav) => wav::describe(path, &file, size, &hints),
+            Some(Format::Raw(sample)) => {
+                magic::warn_of_header(path, &head);
+                Ok(raw(sample, Storage::contiguous(0..size)))
+            }
+            Some(Format::Wav) => wav::describe(path, &file, &head, size, &hints),
             Some(Format::Npy) => Err(Problem::new("`.npy` files can be written, but not read")
                 .help("save the array with `tofile`, and name its type: `x.tofile('x.cf32')`")
                 .param("path")),
@@ -98,7 +105,7 @@ impl Recording {
 
 /// Opens a file that can be read at any position, and gives its size.
 pub(super) fn open(path: &Path) -> Result<(File, u64), Problem> {
-    let metadata = fs::metadata(path).map_err(|error| unreadable(path, error))?;
+    let metadata = fs::metadata(path).map_err(|error| missing(path, error))?;
     if !metadata.is_file() {
         return Err(unreadable(path, "it is not a regular file"));
     }
@@ -110,14 +117,17 @@ pub(super) fn unreadable(path: &Path, cause: impl Display) -> Problem {
     Problem::new(format!("cannot read `{}`: {cause}", path.display())).param("path")
 }
 
+pub(super) fn missing(path: &Path, cause: impl Display) -> Problem {
+    let help = help_for_missing(path, "data paths are relative to the working directory");
+    unreadable(path, cause).help(help)
+}
+
 /// Decided without opening the file, since opening a FIFO disturbs its writer.
 fn is_stream(path: &Path) -> Result<bool, Problem> {
     if is_standard_stream(path) {
         return Ok(true);
     }
-    let metadata = fs::metadata(path).map_err(|error| {
-        unreadable(path, error).help("data paths are relative to the working directory")
-    })?;
+    let metadata = fs::metadata(path).map_err(|error| missing(path, error))?;
     Ok(metadata.file_type().is_fifo() || metadata.file_type().is_char_device())
 }
 

@@ -4,10 +4,12 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cuflow_core::{Batch, Block, BlockType, Builder, Done, Kind, Outbox, Param, Stage, Tag, Value};
+use cuflow_core::{
+    Batch, Block, BlockType, Builder, Done, Kind, Outbox, Param, Setup, Stage, Tag, Value,
+};
 use serde_json::json;
 
-use crate::files::{Output, declare_output};
+use crate::files::{Fault, Output, declare_output};
 use crate::json::to_json;
 
 pub fn types() -> [BlockType; 2] {
@@ -21,7 +23,7 @@ pub fn types() -> [BlockType; 2] {
         BlockType::new("message_debug", messages, |builder| {
             let path = declare(builder)?;
             builder.push(
-                Stage::host(Vec::new(), |_| Lines::open(path, Shown::Messages))
+                Stage::host(Vec::new(), |setup| Lines::open(path, Shown::Messages, setup))
                     .driven_by_messages(),
             )
         })
@@ -32,8 +34,10 @@ pub fn types() -> [BlockType; 2] {
         BlockType::new("tag_debug", tags, |builder| {
             let (path, key) = (declare(builder)?, builder.get("key")?);
             builder.push(
-                Stage::beside_input(Vec::new(), |_| Lines::open(path, Shown::Tags { key }))
-                    .blocking(),
+                Stage::beside_input(Vec::new(), |setup| {
+                    Lines::open(path, Shown::Tags { key }, setup)
+                })
+                .blocking(),
             )
         })
         .outputs(&[])
@@ -60,12 +64,14 @@ struct Lines {
     text: String,
     /// Whether the file has lost what it held before the run.
     is_emptied: bool,
+    fault: Fault,
 }
 
 impl Lines {
-    fn open(path: Option<PathBuf>, shown: Shown) -> Result<Self> {
-        let output = path.as_deref().map(Output::open).transpose()?;
-        Ok(Self { output, shown, text: String::new(), is_emptied: false })
+    fn open(path: Option<PathBuf>, shown: Shown, setup: &Setup<'_>) -> Result<Self> {
+        let mut output = path.as_deref().map(Output::open).transpose()?;
+        output.iter_mut().for_each(|output| output.count_unwritten(setup));
+        Ok(Self { output, shown, text: String::new(), is_emptied: false, fault: Fault::default() })
     }
 
     /// Gives false where [`Output::write`] does.
@@ -108,26 +114,28 @@ impl Block for Lines {
             let is_shown = |tag: &&Tag| key.as_ref().is_none_or(|key| *key == tag.key);
             self.text.extend(batch.tags(0).iter().filter(is_shown).map(describe));
         }
-        let is_wanted = self.text.is_empty() || self.flush(&|| batch.stopping())?;
-        match (is_wanted, &self.shown) {
-            (false, _) => Ok(batch.end_stream()),
-            (true, Shown::Tags { .. }) => batch.discard(),
-            (true, Shown::Messages) => Ok(batch.await_message()),
+        let written =
+            if self.text.is_empty() { Ok(true) } else { self.flush(&|| batch.stopping()) };
+        match (written, &self.shown) {
+            (Ok(false), _) => Ok(batch.end_stream()),
+            (Ok(true), Shown::Tags { .. }) => batch.discard(),
+            (Ok(true), Shown::Messages) => Ok(batch.await_message()),
+            (failed, _) => self.fault.complete(batch.wait_for_work()?, failed),
         }
     }
 
     /// A run that ends well with nothing to show leaves an empty file.
     fn end(&mut self, _: &Outbox) -> Result<()> {
-        if !self.is_emptied {
+        if !self.is_emptied && !self.fault.has_happened() {
             self.flush(&|| true)?;
         }
         Ok(())
     }
 
     fn finish(&mut self) -> Result<()> {
-        if !self.text.is_empty() {
+        if !self.text.is_empty() && !self.fault.has_happened() {
             self.flush(&|| true)?;
         }
-        self.output.iter_mut().try_for_each(Output::close)
+        self.fault.unless_echo(self.output.iter_mut().try_for_each(Output::close))
     }
 }

@@ -218,3 +218,47 @@ fn windows_that_are_shared_among_threads_come_out_in_order() {
         assert!(folder.get(output) == stored);
     }
 }
+
+#[test]
+fn a_figure_that_may_be_a_fraction_is_unknown() {
+    let folder = Folder::new();
+    for (name, frequency, rate, advice) in [
+        ("x_1_024Msps_100MHz.cu8", Some(100e6), None, "set `rate`"),
+        ("x_100M_2_4Msps.cu8", Some(100e6), None, "set `rate`"),
+        ("x-2_4MSps.cs8", None, None, "set `rate`"),
+        ("HackRF-433_92MHz-2MSps.cs16", None, Some(2e6), "set `frequency`"),
+        ("x_433_92M_250k.cu8", None, Some(250e3), "set `frequency`"),
+        ("20201225_137_9125MHz.cu8", None, None, "set `frequency`"),
+    ] {
+        let read = folder.put(name, &[0; 4]).read(name, params![]);
+        assert_eq!((read.signal.frequency, read.signal.rate), (frequency, rate), "{name}");
+        assert!(read.log.contains(advice), "{name}: {}", read.log);
+        assert_eq!(folder.read(name, params![rate = 1, frequency = 1]).log, "");
+    }
+}
+
+#[test]
+fn real_samples_with_a_centre_and_a_rate_may_be_iq() {
+    let folder = Folder::new();
+    for (name, params, warns) in [
+        ("x_100MHz_2Msps.s16", params![], true),
+        ("x_100MHz_2Msps.s16", params![format = "i16"], false),
+        ("x_100MHz_2Msps.cs16", params![], false),
+        ("g003_868.3M_1024k.am.s16", params![], false),
+        ("x_48ksps.f32", params![], false),
+    ] {
+        let log = folder.put(name, &[0; 4]).read(name, params).log;
+        assert_eq!(log.contains("may be IQ; set `format` to ci16 or i16"), warns, "{name}: {log}");
+        assert_eq!(log.is_empty(), !warns);
+    }
+}
+
+#[test]
+fn another_formats_extension_needs_a_format() {
+    let folder = Folder::new();
+    folder.put("in.u8", b"abc");
+    for name in ["x.csv", "x.TXT", "x.mat", "x.h5", "x.png", "x.w64", "x.mp3", "x.flac"] {
+        folder.assert_refused(("in.u8", params![]), (name, params![]), name);
+        assert_eq!(folder.write(("in.u8", params![]), (name, params![format = "u8"])), b"abc");
+    }
+}

@@ -92,6 +92,7 @@ fn a_receivers_stereo_audio_is_not_taken_for_iq() {
         ("audio_137914500Hz_20-29-20_24-09-2022.wav", "float32[2]"),
         ("SDRSharp_20200102_030405Z_7100kHz_AF.wav", "float32[2]"),
         ("gqrx_20200102_030405_144500000.wav", "float32[2]"),
+        ("gqrx_20200102_030405_7100000 (1).wav", "float32[2]"),
         ("baseband_137914500Hz_20-29-20_24-09-2022.wav", "complex64"),
         ("SDRSharp_20200102_030405Z_7100kHz_IQ.wav", "complex64"),
         ("gqrx_20200102_030405_144500000_8000_fc.wav", "complex64"),
@@ -227,5 +228,41 @@ fn shaped_items_are_written_as_channels_and_odd_data_is_padded() {
         let (junk, data) = (chunk("JUNK", &[0; 28]), chunk("data", &noise(size)));
         let expected = riff(&[&junk, &extensible(1, 3, 8), &data]);
         assert_eq!(folder.write(source, ("out.wav", params![])), expected);
+    }
+}
+
+#[test]
+fn a_second_file_after_the_first_is_reported() {
+    let (folder, file) = (Folder::new(), riff(&[&format(1, 2, 16), &chunk("data", &noise(400))]));
+    let read = folder.put("x.wav", &file.repeat(2)).read("x.wav", params![scale = false]);
+    assert_eq!(read.bytes, noise(400));
+    assert!(read.log.contains("444 bytes left over"), "{}", read.log);
+}
+
+#[test]
+fn the_name_restores_a_centre_that_wrapped() {
+    let folder = Folder::new();
+    let auxi = chunk("auxi", &[&[0; 32][..], &1_899_815_408u32.to_le_bytes()].concat());
+    let file = riff(&[&format(1, 2, 16), &auxi, &chunk("data", &[])]);
+    for (named, centre) in
+        [(10_489_750_000u64, 10_489_750_000.0), (10_489_750_001, 1_899_815_408.0)]
+    {
+        let name = format!("SDRSharp_20200102_030405Z_{named}Hz_IQ.wav");
+        assert_eq!(folder.put(&name, &file).read(&name, params![]).signal.frequency, Some(centre));
+    }
+}
+
+#[test]
+fn kinds_that_are_not_read_are_named() {
+    let folder = Folder::new();
+    let piece = [chunk("kiwi", &[0; 10]), chunk("data", &noise(8))].concat();
+    let kiwi = |pieces| riff(&[&format(1, 2, 16), &piece.repeat(pieces)]);
+    for (name, file, why) in [
+        ("x.wav", b"RIFX\0\0\0\x04WAVE".to_vec(), "big-endian"),
+        ("x.w64", b"riff\x2e\x91\xcf\x11\xa5\xd6\x28\xdb\x04\xc1\0\0".to_vec(), "Wave64"),
+        ("x.wav", kiwi(2), "several `data` chunks"),
+        ("x.wav", kiwi(5000), "several `data` chunks"),
+    ] {
+        folder.put(name, &file).assert_refused((name, params![]), ("out", params![]), why);
     }
 }

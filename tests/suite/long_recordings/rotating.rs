@@ -181,6 +181,9 @@ fn a_stream_with_no_time_takes_the_clocks(_: Target) {
     let stored = written.iter().flat_map(|name| scratch.read::<u8>(name));
     assert_eq!(Vec::from_iter(stored), bytes.repeat(2));
     assert_refused(&scratch, "<p_{part}.u8 | null_sink()", "they are of different runs");
+    let firsts = [0, 4].map(|part| scratch.path(&written[part]).display().to_string());
+    let advice = format!("2 runs begin at `{}`, `{}`;", firsts[0], firsts[1]);
+    assert_refused(&scratch, "<p_{part}.u8 | null_sink()", &advice);
 }
 
 fn an_empty_stream_leaves_one_part_and_a_failed_start_none(target: Target) {

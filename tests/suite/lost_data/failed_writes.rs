@@ -1,10 +1,15 @@
 //! A write that fails is an error, and leaves what fitted.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::thread::sleep;
+use std::time::Duration;
 
 use super::{Reader, noise, read_back, sink, start, with_each_reader};
 use crate::support::measure::assert_mentions;
+use crate::support::patience::wait_until;
 use crate::support::process::executable;
 use crate::support::scratch::Scratch;
 use crate::support::{Suite, Target};
@@ -19,6 +24,9 @@ pub fn add(suite: &mut Suite) {
         a_header_that_does_not_fit_is_an_error on cpu,
         a_picture_that_does_not_fit_leaves_the_old_one on cpu,
         a_full_device_fails_every_kind_of_sink on cpu,
+        a_sink_that_fails_costs_the_others_nothing on cpu,
+        what_a_stalled_pipe_misses_is_a_loss on cpu,
+        an_output_that_was_deleted_fails_the_run on cpu,
         a_closed_pipe_ends_every_kind_of_sink_quietly on cpu,
         a_warning_that_nobody_reads_does_not_end_the_run on cpu,
         a_picture_that_nothing_reads_is_an_error on cpu,
@@ -161,4 +169,71 @@ fn a_picture_that_nothing_reads_is_an_error(_: Target) {
     scratch.sketch(&streams_to("pipe", 0)[4]);
     let printed = scratch.cuflow("run graph.toml --device cpu").exits(1);
     assert_mentions(&printed.stderr, &["cannot write `pipe`", "nothing is reading it"]);
+}
+
+fn a_sink_that_fails_costs_the_others_nothing(_: Target) {
+    let input = noise(40_000);
+    for failing in [
+        ">/dev/full",
+        ">/dev/full(on_full = 'drop')",
+        ">gone/p{part}.ci16",
+        "tag_debug(path = '/dev/full')",
+        "p = tagged_stream_to_pdu()\nd = message_debug(path = '/dev/full')\np:pdus | d:in",
+    ] {
+        let scratch = Scratch::new();
+        fs::create_dir(scratch.path("gone")).unwrap();
+        // The healthy sink is behind, since its pipe has no reader until the other has failed.
+        drop(scratch.fifo("pipe"));
+        let sketch = format!(
+            "<-(format = 'ci16', rate = 1e6, scale = false) | x = stream_to_tagged_stream(packet_len = 9)
+             x | >pipe
+             x | {failing}"
+        );
+        let (mut child, log) = start(&scratch, &sketch, "--batch 100");
+        fs::remove_dir(scratch.path("gone")).unwrap();
+        let mut stdin = child.0.stdin.take().unwrap();
+        stdin.write_all(&input).unwrap();
+        sleep(Duration::from_millis(100));
+        let mut options = File::options();
+        let pipe = options.read(true).custom_flags(libc::O_NONBLOCK).open(scratch.path("pipe"));
+        let log = io::read_to_string(log).unwrap();
+        assert_eq!(child.finish().0, Some(1), "{log}");
+        assert_mentions(&log, &["cannot write"]);
+        let (mut kept, mut unread) = (Vec::new(), 0 as libc::c_int);
+        pipe.unwrap().read_to_end(&mut kept).unwrap();
+        // SAFETY: this request writes one `c_int`, and `stdin` is open.
+        assert_eq!(unsafe { libc::ioctl(stdin.as_raw_fd(), libc::FIONREAD, &mut unread) }, 0);
+        let read = &input[..input.len() - unread as usize];
+        assert!(!kept.is_empty() && kept == read, "{} of {}: {log}", kept.len(), read.len());
+    }
+}
+
+fn what_a_stalled_pipe_misses_is_a_loss(_: Target) {
+    let scratch = Scratch::new();
+    scratch.sketch("x = null_source() | >-\nx | >all");
+    for (option, status) in [("", 0), ("--fail-on-loss", 1)] {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let run = scratch.cuflow(&format!("run graph.toml --device cpu --duration 0.2 {option}"));
+        let log = run.output_to(std::os::fd::OwnedFd::from(writer).into()).exits(status).stderr;
+        let taken = io::copy(&mut reader, &mut io::sink()).unwrap();
+        let lost = scratch.path("all").metadata().unwrap().len() - taken;
+        let said =
+            if status == 0 { format!("{lost} unwritten bytes") } else { "fail on loss".into() };
+        assert_mentions(&log, &["unwritten bytes", &said]);
+    }
+}
+
+fn an_output_that_was_deleted_fails_the_run(_: Target) {
+    let scratch = Scratch::new();
+    for (is_renamed, status) in [(false, 1), (true, 0)] {
+        let (mut child, log) = start(&scratch, &format!("{SOURCE} | >x.ci16"), "");
+        let (mut stdin, path) = (child.0.stdin.take().unwrap(), scratch.path("x.ci16"));
+        stdin.write_all(&noise(400)).unwrap();
+        wait_until("the samples are written", || path.metadata().unwrap().len() == 400);
+        if is_renamed { fs::rename(path, scratch.path("y")) } else { fs::remove_file(path) }
+            .unwrap();
+        drop(stdin);
+        let log = io::read_to_string(log).unwrap();
+        assert_eq!((child.finish().0, log.contains("was deleted")), (Some(status), !is_renamed));
+    }
 }

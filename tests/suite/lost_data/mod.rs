@@ -2,6 +2,7 @@
 
 mod endings;
 mod failed_writes;
+mod misreading;
 mod overwriting;
 mod peers;
 
@@ -22,6 +23,7 @@ const SEQUENCES: [&str; 4] = ["p{part}.ci16", "p{part}.wav", "p{part}.sigmf", "p
 pub fn add(suite: &mut Suite) {
     endings::add(suite);
     failed_writes::add(suite);
+    misreading::add(suite);
     overwriting::add(suite);
     peers::add(suite);
 }

@@ -1,14 +1,15 @@
 //! No file is harmed by a sink that names an input, or by a run that fails to start.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
+use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cuflow::{Batch, Block, BlockType, Done, Options, Outbox, Stage};
 
-use super::{RECORDINGS, Reader, noise, sink};
+use super::{RECORDINGS, Reader, noise, sink, start};
 use crate::support::measure::assert_mentions;
 use crate::support::process::executable;
 use crate::support::scratch::Scratch;
@@ -22,6 +23,7 @@ pub fn add(suite: &mut Suite) {
         a_run_that_fails_to_start_at_any_stage_harms_nothing on &Target::PLAIN,
         a_run_with_no_samples_replaces_its_outputs on cpu,
         the_shells_append_is_honoured on cpu,
+        a_second_run_may_not_share_an_output on cpu,
         appending_to_half_a_sample_is_refused on cpu,
     }
 }
@@ -62,6 +64,7 @@ fn no_alias_of_an_input_is_overwritten(_: Target) {
         "<in.ci16 | >y.sigmf-meta",
         "<x.sigmf-data(format = 'ci16') | >x.sigmf-meta",
         "<x.sigmf-data | tag_debug(path = 'x.sigmf-meta')",
+        "<x.sigmf-data(format = 'ci16') | tag_debug(path = 'x.sigmf-meta')",
         "<foreign.sigmf-meta | >hard",
         "<*.ci16 | >soft",
         "<in.ci16 | waterfall_sink(path = 'hard')",
@@ -73,6 +76,13 @@ fn no_alias_of_an_input_is_overwritten(_: Target) {
         scratch.sketch(sketch);
         assert_refused(&scratch, "graph.toml", "would overwrite");
     }
+    scratch.write("block.py", b"class Block: ...");
+    scratch
+        .sketch("<in.ci16 | python(class = 'block.py:Block') | null_sink()\n<in.ci16 | >block.py");
+    assert_mentions(
+        &scratch.cuflow("plan graph.toml --device cpu").exits(2).stderr,
+        &["would overwrite"],
+    );
     for (sketch, redirection) in
         [("<-(format = 'ci16') | >hard", "<in.ci16"), ("<in.ci16 | >-", ">>hard")]
     {
@@ -197,11 +207,11 @@ fn a_run_with_no_samples_replaces_its_outputs(target: Target) {
 fn the_shells_append_is_honoured(_: Target) {
     let scratch = Scratch::new();
     scratch.write("in.u8", b"new");
-    for path in ["-", "/dev/stdout"] {
+    symlink("/dev/stdout", scratch.path("link")).unwrap();
+    for path in ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "/dev/fd/7", "link"] {
         scratch.write("log", b"old ");
         scratch.sketch(&format!("<in.u8(scale = false) | >{path}"));
-        let log = File::options().append(true).open(scratch.path("log")).unwrap();
-        scratch.cuflow("run graph.toml --device cpu").output_to(log).succeeds();
+        scratch.shell("cuflow run graph.toml --device cpu >>log 7>>log").succeeds();
         assert_eq!(scratch.read::<u8>("log"), b"old new", "{path}");
     }
 }
@@ -211,4 +221,15 @@ fn appending_to_half_a_sample_is_refused(_: Target) {
     scratch.write("x.ci16", &noise(403));
     scratch.sketch("null_source() | head(items = 1) | >x.ci16(append = true)");
     assert_refused(&scratch, "graph.toml", "truncate -s -3");
+}
+
+fn a_second_run_may_not_share_an_output(_: Target) {
+    let scratch = Scratch::new();
+    let (mut first, _log) = start(&scratch, "<-(format = 'u8') | >x.u8", "");
+    let second = || scratch.cuflow("run graph.toml --device cpu").input(b"the second");
+    assert_mentions(&second().exits(1).stderr, &["x.u8", "has locked it"]);
+    first.0.stdin.take().unwrap().write_all(b"first").unwrap();
+    assert_eq!(first.finish().0, Some(0));
+    assert_eq!(scratch.read::<u8>("x.u8"), b"first");
+    second().succeeds();
 }

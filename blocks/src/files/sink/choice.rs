@@ -17,8 +17,26 @@ pub(super) fn format(path: &Path, param: &str, own: SampleFormat) -> Result<Form
                 .param("format"))
         }
         (Some(format), _) | (None, Some(format)) => Ok(format),
-        (None, None) => refuse_compressed(path).map(|()| Format::Raw(own)),
+        (None, None) => {
+            refuse_compressed(path).and(refuse_foreign(path, own)).map(|()| Format::Raw(own))
+        }
     }
+}
+
+/// Refuses a name that promises a format which we do not write.
+fn refuse_foreign(path: &Path, own: SampleFormat) -> Result<(), Problem> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let foreign = [
+        "csv", "tsv", "txt", "json", "mat", "h5", "hdf5", "npz", "png", "jpg", "jpeg", "w64",
+        "aiff", "m4a", "opus", "tar",
+    ];
+    if !foreign.iter().any(|known| extension == *known) {
+        return Ok(());
+    }
+    let (name, extension) = (path.display(), extension.display());
+    Err(Problem::new(format!("`{name}` would hold raw samples: `.{extension}` is not written"))
+        .help(format!("use `.{own}`, `.wav`, `.sigmf` or `.npy`, or set `format = \"{own}\"`"))
+        .param("path"))
 }
 
 /// How `format` is to store a stream laid out as `own`, given the `sample_type` parameter.

@@ -13,11 +13,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cuflow_core::{BlockType, Builder, Kind, Param, Problem, Stage};
 
+use super::name::NameHints;
 use super::output::{declare_appended, declare_output, is_stream};
 use super::stamp::{PLACEHOLDER, Pattern};
 use layout::Layout;
 
 const SAMPLE_TYPES: &[&str] = &["auto", "u8", "i8", "i16", "i24", "i32", "f32", "f64"];
+/// A name may round its rate by this fraction.
+const RATE_TOLERANCE: f64 = 1e-4;
 
 pub(super) fn file_sink() -> BlockType {
     let doc = "Writes a recording: raw samples, WAV, SigMF or a NumPy array. Floats at full scale 1 \
@@ -66,6 +69,13 @@ pub(super) fn file_sink() -> BlockType {
 fn build(builder: &mut Builder<'_>) -> Result<()> {
     let path: PathBuf = builder.get("path")?;
     let layout = Layout::choose(builder, &path)?;
+    if let (Some(named), Some(rate)) = (NameHints::of(&path).rate, layout.signal.rate)
+        && (named / rate - 1.0).abs() > RATE_TOLERANCE
+        && !builder.is_update()
+    {
+        let name = path.display();
+        tracing::warn!("the name `{name}` says {named} items/s, but the stream has {rate}");
+    }
     match Pattern::of(&path)? {
         Some(pattern) => rotation::build(builder, &path, pattern, layout),
         None => build_one_file(builder, &path, layout),
@@ -107,6 +117,7 @@ fn build_one_file(builder: &mut Builder<'_>, path: &Path, layout: Layout) -> Res
     builder.push(Stage::host(Vec::new(), move |setup| {
         let mut writer = draft.open(may_exist, layout.counts(setup))?;
         writer.appends = appends;
+        writer.outputs().for_each(|output| output.count_unwritten(setup));
         Ok(writer)
     }))
 }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cuflow_core::{Batch, Block, Builder, Done, Outbox, Problem, Stage, Tag};
+use cuflow_core::{Batch, Block, Builder, Done, Outbox, Problem, Stage, Tag, Work};
 use jiff::Timestamp;
 
 use super::layout::{Counts, Layout};
 use super::writer::Writer;
+use crate::files::Fault;
 use crate::files::format::Format;
 use crate::files::output::declare_output;
 use crate::files::stamp::{Pattern, Stamp};
@@ -51,6 +52,7 @@ pub(super) fn build(
             parts: 0,
             part_end: 0,
             named_time: Timestamp::MIN,
+            fault: Fault::default(),
         })
     }))
 }
@@ -106,9 +108,33 @@ struct Rotor {
     parts: u64,
     part_end: u64,
     named_time: Timestamp,
+    fault: Fault,
 }
 
 impl Rotor {
+    fn take(&mut self, work: &Work<'_>) -> Result<()> {
+        let (mut stream, mut tags) = (work.input::<u8>(0), work.tags(0));
+        let (mut next, end) = (work.index(), work.index() + work.items() as u64);
+        while next < end {
+            if next == self.part_end {
+                split_tags(tags, next + 1).0.iter().for_each(|tag| self.timeline.note(tag));
+                self.part = Some(self.open_part(next)?);
+            }
+            let part = self.part.as_mut().expect("item 0 opens a part");
+            let items = end.min(self.part_end) - next;
+            next += items;
+            let (own_stream, own_tags);
+            (own_stream, stream) = stream.split_at(items as usize * self.item_size);
+            (own_tags, tags) = split_tags(tags, next);
+            own_tags.iter().for_each(|tag| self.timeline.note(tag));
+            part.take(own_stream, own_tags, &|| work.stopping())?;
+            if next == self.part_end {
+                part.finish()?;
+            }
+        }
+        Ok(())
+    }
+
     fn open_part(&mut self, first: u64) -> Result<Writer> {
         let Timeline { rate, start, .. } = &mut self.timeline;
         let (rate, start) = (*rate, *start.get_or_insert_with(Timestamp::now));
@@ -151,31 +177,13 @@ fn split_tags(tags: &[Tag], item: u64) -> (&[Tag], &[Tag]) {
 impl Block for Rotor {
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
         let work = batch.wait_for_work()?;
-        let (mut stream, mut tags) = (work.input::<u8>(0), work.tags(0));
-        let (mut next, end) = (work.index(), work.index() + work.items() as u64);
-        while next < end {
-            if next == self.part_end {
-                split_tags(tags, next + 1).0.iter().for_each(|tag| self.timeline.note(tag));
-                self.part = Some(self.open_part(next)?);
-            }
-            let part = self.part.as_mut().expect("item 0 opens a part");
-            let items = end.min(self.part_end) - next;
-            next += items;
-            let (own_stream, own_tags);
-            (own_stream, stream) = stream.split_at(items as usize * self.item_size);
-            (own_tags, tags) = split_tags(tags, next);
-            own_tags.iter().for_each(|tag| self.timeline.note(tag));
-            part.take(own_stream, own_tags, &|| work.stopping())?;
-            if next == self.part_end {
-                part.finish()?;
-            }
-        }
-        work.mark_work_done()
+        let written = self.take(&work);
+        self.fault.complete(work, written.map(|()| true))
     }
 
     /// An empty stream leaves an empty recording, as it does in a single file.
     fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
-        if self.part.is_none() {
+        if self.part.is_none() && !self.fault.has_happened() {
             let part = self.open_part(0)?;
             self.part.insert(part).take(&[], &[], &|| true)?;
         }
@@ -183,6 +191,6 @@ impl Block for Rotor {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.part.as_mut().map_or(Ok(()), Writer::finish)
+        self.fault.unless_echo(self.part.as_mut().map_or(Ok(()), Writer::finish))
     }
 }

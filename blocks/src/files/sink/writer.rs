@@ -7,6 +7,7 @@ use cuflow_core::{Batch, Block, Done, Outbox, Tag, Tally};
 
 use super::body::Body;
 use super::sidecar::Sidecar;
+use crate::files::Fault;
 use crate::files::output::Output;
 use crate::files::sigmf::Ledger;
 
@@ -19,6 +20,7 @@ pub(super) struct Writer {
     /// Whether the ledger has tags that the files lack.
     is_behind: bool,
     is_prepared: bool,
+    fault: Fault,
     pub appends: bool,
 }
 
@@ -26,7 +28,8 @@ impl Writer {
     pub fn new(body: Body, ledger: Option<(Ledger, Tally)>, sidecar: Option<Sidecar>) -> Self {
         // An annotation from the part before has no length until there are samples.
         let is_behind = ledger.as_ref().is_some_and(|(ledger, _)| ledger.end() > 0);
-        Self { body, ledger, sidecar, is_behind, is_prepared: false, appends: false }
+        let fault = Fault::default();
+        Self { body, ledger, sidecar, is_behind, is_prepared: false, fault, appends: false }
     }
 
     /// For a file that goes on where this one ends.
@@ -34,7 +37,7 @@ impl Writer {
         self.ledger.as_ref().map(|(ledger, _)| ledger.following(self.body.items()))
     }
 
-    fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+    pub fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
         once(&mut self.body.output).chain(self.sidecar.as_mut().map(|sidecar| &mut sidecar.output))
     }
 
@@ -109,11 +112,9 @@ impl Block for Writer {
     }
 
     fn work(&mut self, batch: Batch<'_>) -> Result<Done> {
-        let mut work = batch.wait_for_work()?;
-        if !self.take(work.input(0), work.tags(0), &|| work.stopping())? {
-            work.end_stream();
-        }
-        work.mark_work_done()
+        let work = batch.wait_for_work()?;
+        let written = self.take(work.input(0), work.tags(0), &|| work.stopping());
+        self.fault.complete(work, written)
     }
 
     fn streams_ended(&mut self, _: &Outbox) -> Result<()> {
@@ -126,6 +127,6 @@ impl Block for Writer {
     fn finish(&mut self) -> Result<()> {
         let restated = self.restate_metadata();
         self.is_behind = false;
-        restated.and(self.body.output.close())
+        self.fault.unless_echo(restated.and(self.body.output.close()))
     }
 }

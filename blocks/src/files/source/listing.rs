@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cuflow_core::Problem;
 
-use crate::files::recording::unreadable;
+use crate::files::recording::{missing, unreadable};
 use crate::files::stamp::Pattern;
 
 /// A longer number may be a time of day.
@@ -24,8 +24,7 @@ pub(super) fn list(path: &Path) -> Result<Option<Vec<PathBuf>>, Problem> {
         return Ok(None);
     };
     if paths.is_empty() {
-        return Err(unreadable(path, "no file matches it")
-            .help("data paths are relative to the working directory"));
+        return Err(missing(path, "no file matches it"));
     }
     paths.sort_by_cached_key(|path| words(path));
     Ok(Some(paths))

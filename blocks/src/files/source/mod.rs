@@ -119,10 +119,7 @@ fn build(builder: &mut Builder<'_>) -> Result<()> {
         return Err(Problem::new(message).help("remove `scale`").param("scale").into());
     }
     let signal = stored_signal(builder, &recording, offset)?;
-    if signal.rate.is_none() && NameHints::of(&path).ambiguous {
-        let name = path.display();
-        tracing::warn!("the name `{name}` does not tell rate from frequency; set `rate`");
-    }
+    warn_of_name(builder, &path, &recording, &signal)?;
     let selection = Selection {
         item_size: item_size(builder, &recording)?,
         offset,
@@ -186,10 +183,37 @@ fn declare_files(builder: &mut Builder<'_>, path: &Path, recording: &Recording) 
         return builder.reads_file(Path::new("/dev/stdin"));
     }
     builder.reads_file(&recording.data_path);
-    if recording.format == Format::SigmfPair {
-        let [meta_path, _] = sigmf::pair_paths(path);
+    // A dataset that is read as raw samples still needs its metadata afterwards.
+    let is_pair =
+        [Some(recording.format), Format::from_extension(path)].contains(&Some(Format::SigmfPair));
+    let [meta_path, _] = sigmf::pair_paths(path);
+    if is_pair && meta_path.exists() {
         builder.reads_file(&meta_path);
     }
+}
+
+/// Says where the name leaves room for a misreading that no parameter has settled.
+fn warn_of_name(
+    builder: &Builder<'_>,
+    path: &Path,
+    recording: &Recording,
+    signal: &Signal,
+) -> Result<()> {
+    let (hints, name, sample) = (NameHints::of(path), path.display(), recording.metadata.sample);
+    if hints.doubtful_rate && signal.rate.is_none() {
+        tracing::warn!("the name `{name}` leaves the rate in doubt; set `rate`");
+    }
+    if hints.doubtful_frequency && signal.frequency.is_none() && sample.complex {
+        tracing::warn!("the name `{name}` leaves the centre in doubt; set `frequency`");
+    }
+    let is_stated = Format::from_param(&builder.get::<String>("format")?)?.is_some();
+    let is_real = matches!(recording.format, Format::Raw(_)) && !sample.complex;
+    if hints.suggests_iq && is_real && !is_stated {
+        tracing::warn!(
+            "`{name}` is read as real, but may be IQ; set `format` to c{sample} or {sample}"
+        );
+    }
+    Ok(())
 }
 
 /// What the host stage gives, its length apart.

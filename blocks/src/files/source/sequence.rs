@@ -18,6 +18,7 @@ use crate::files::stamp::Stamp;
 
 /// Other programs give the time of a part to the second.
 const ROUGH_SECONDS: f64 = 1.0;
+const MOST_RUNS_NAMED: usize = 10;
 
 struct Part {
     recording: Recording,
@@ -87,7 +88,8 @@ pub(super) fn describe(
     for part in &parts {
         let expected = notes.time_at(store.bytes() / item_size, rate);
         let missing = match earlier.replace(part) {
-            Some(earlier) => missing_between(earlier, part, item_size, expected.zip(rate))?,
+            Some(earlier) => missing_between(earlier, part, item_size, expected.zip(rate))
+                .map_err(|problem| name_runs(problem, &parts))?,
             None => 0,
         };
         let gap_start = store.bytes() / item_size;
@@ -109,6 +111,22 @@ pub(super) fn describe(
     }
     let storage = Storage::contiguous(0..store.bytes());
     Ok((Recording { notes, storage, data_path: pattern.into(), ..first.recording.clone() }, store))
+}
+
+/// Where the parts are of several runs, says where each begins.
+fn name_runs(problem: Problem, parts: &[Part]) -> Problem {
+    let firsts = Vec::from_iter(parts.iter().filter(|part| part.position == Some(0)));
+    let runs = firsts.len();
+    if runs < 2 {
+        return problem;
+    }
+    let name = |part: &&Part| format!("`{}`", part.path().display());
+    let names = Vec::from_iter(firsts.iter().take(MOST_RUNS_NAMED).map(name)).join(", ");
+    let more = if runs > MOST_RUNS_NAMED { ", ..." } else { "" };
+    problem.help(format!(
+        "{runs} runs begin at {names}{more}; match the times of one with a glob, or move its \
+         parts to a folder of their own"
+    ))
 }
 
 fn data_path(part: &Path) -> PathBuf {

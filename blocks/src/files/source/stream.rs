@@ -12,9 +12,8 @@ use cuflow_core::{Batch, Block, Done, Problem, Signal, Stage};
 
 use super::Selection;
 use crate::files::codec::Codec;
-use crate::files::is_standard_stream;
-use crate::files::pipe;
 use crate::files::recording::{Recording, unreadable};
+use crate::files::{is_standard_stream, magic, pipe};
 use crate::live_source::{Filling, Pacing};
 
 /// The most to ask for in one read, unless an item is larger.
@@ -46,6 +45,7 @@ pub(super) fn stage(
             stored_item_size,
             stored: vec![0; READ_BYTES.max(stored_item_size)],
             held: 0,
+            head: Some(Vec::new()),
             bytes_to_skip: selection.offset.saturating_mul(selection.item_size),
             remaining: selection.length.unwrap_or(u64::MAX),
         })
@@ -78,6 +78,8 @@ struct StreamReader {
     /// Between reads, its first `held` bytes are the start of an item.
     stored: Vec<u8>,
     held: usize,
+    /// The first bytes, until it is known whether they are a header.
+    head: Option<Vec<u8>>,
     bytes_to_skip: u64,
     /// The most items still to give. It is 0 once the writer has gone.
     remaining: u64,
@@ -92,7 +94,14 @@ impl StreamReader {
             bytes => bytes,
         };
         let end = wanted.min(self.stored.len() as u64) as usize;
-        match self.file.read(&mut self.stored[self.held..end]) {
+        let read = self.file.read(&mut self.stored[self.held..end]);
+        if let (Ok(count), Some(head)) = (&read, &mut self.head) {
+            head.extend(self.stored[self.held..][..*count].iter().take(magic::HEAD_BYTES));
+            if magic::warn_of_header(&self.path, head) || head.len() >= magic::HEAD_BYTES {
+                self.head = None;
+            }
+        }
+        match read {
             Ok(0) => self.end_of_input(),
             Ok(count) if self.bytes_to_skip > 0 => self.bytes_to_skip -= count as u64,
             Ok(count) => self.held += count,

@@ -4,7 +4,7 @@ mod auxi;
 mod read;
 mod write;
 
-pub(super) use read::{describe, has_signature};
+pub(super) use read::{describe, is_signature};
 pub(super) use write::WavFraming;
 
 const PCM: u16 = 1;

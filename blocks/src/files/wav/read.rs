@@ -1,6 +1,7 @@
 //! Finds the samples in a WAV file, even where its lengths are wrong.
 
 use std::fs::File;
+use std::iter::successors;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -19,30 +20,40 @@ use crate::files::sample::{SampleFormat, Scalar};
 /// Bounds the walk through a file that is not made of chunks at all.
 const MAX_CHUNKS: usize = 4096;
 const WRAP: u64 = 1 << 32;
+/// The start of the GUID that opens a Wave64 file.
+const WAVE64: &[u8] = b"riff\x2e\x91\xcf\x11\xa5\xd6\x28\xdb";
+const CONVERT: &str = "convert it to PCM or float WAV, with sox or ffmpeg";
 
-pub(in crate::files) fn has_signature(file: &File) -> bool {
-    let mut head = [0; 12];
-    file.read_exact_at(&mut head, 0).is_ok()
-        && matches!(&head[..4], b"RIFF" | b"RF64" | b"BW64")
-        && &head[8..] == b"WAVE"
+/// Whether a file that begins so is some kind of WAV, even one that we cannot read.
+pub(in crate::files) fn is_signature(head: &[u8]) -> bool {
+    let is_riff = matches!(head.get(..4), Some(b"RIFF" | b"RF64" | b"BW64" | b"RIFX"));
+    is_riff && head.get(8..12) == Some(b"WAVE") || head.starts_with(WAVE64)
 }
 
 /// Describes every channel as real: whether two of them are IQ is for the caller to say.
 pub(in crate::files) fn describe(
     path: &Path,
     file: &File,
+    head: &[u8],
     size: u64,
     hints: &NameHints,
 ) -> Result<Recording, Problem> {
-    if !has_signature(file) {
+    if !is_signature(head) {
         return Err(unreadable(path, "it does not begin with a WAV header")
             .help("if it holds raw samples, set `format`"));
     }
+    for (magic, kind) in [(&b"RIFX"[..], "big-endian WAV (RIFX)"), (WAVE64, "Wave64")] {
+        if head.starts_with(magic) {
+            return Err(unreadable(path, format!("{kind} is not supported")).help(CONVERT));
+        }
+    }
     let (mut metadata, data) = Riff { path, file, size }.parse().map_err(|error| {
-        unreadable(path, error).help("convert it to PCM or float WAV, with sox or ffmpeg")
+        error.downcast().unwrap_or_else(|error| unreadable(path, error).help(CONVERT))
     })?;
     let named_frequency = hints.frequency.filter(|_| hints.frequency != metadata.rate);
-    metadata.frequency = metadata.frequency.or(named_frequency);
+    // The header has only 32 bits for it.
+    let unwraps = |named: &f64| metadata.frequency == Some(named % WRAP as f64);
+    metadata.frequency = named_frequency.filter(unwraps).or(metadata.frequency).or(named_frequency);
     // The header gives the time to a millisecond, which a name may refine.
     let refines = |named: &SystemTime| {
         let lead = |start| named.duration_since(start).ok();
@@ -82,10 +93,15 @@ impl Riff<'_> {
                 b"auxi" => auxi = Auxi::parse(&self.head_of(&body)?),
                 b"ds64" => long_length = self.head_of(&body)?.get(..16).map(|b| field(b, 8, 8)),
                 b"data" => {
-                    ensure!(data.is_none(), "it has more than one `data` chunk");
+                    ensure!(data.is_none() && !self.has_data_after(&body), self.in_pieces());
                     let declared = long_length.unwrap_or(body.end - body.start);
                     body.end = body.start + self.data_length(body.start, declared);
                     data = Some(body.clone());
+                }
+                b"RIFF" if data.is_some() => {
+                    let (name, left) = (self.path.display(), self.size - at);
+                    tracing::warn!("`{name}` has {left} bytes left over: a second file follows");
+                    break;
                 }
                 _ => {}
             }
@@ -96,6 +112,20 @@ impl Riff<'_> {
         let auxi = auxi.unwrap_or_default();
         (metadata.start, metadata.frequency) = (auxi.start, auxi.frequency);
         Ok((metadata, data))
+    }
+
+    /// Looks ahead, since a long run of such chunks would pass for samples after a stale length.
+    fn has_data_after(&self, body: &Range<u64>) -> bool {
+        let after = |body: &Range<u64>| self.chunk_at(body.end.next_multiple_of(2));
+        successors(after(body), |chunk| after(&chunk.body))
+            .take(4)
+            .any(|chunk| &chunk.id == b"data")
+    }
+
+    fn in_pieces(&self) -> Problem {
+        let cause = "samples in several `data` chunks, as KiwiSDR writes them, are not supported";
+        unreadable(self.path, cause)
+            .help("join what the chunks hold into a raw file; a converter may keep only the first")
     }
 
     fn bytes_at<const N: usize>(&self, at: u64) -> Option<[u8; N]> {

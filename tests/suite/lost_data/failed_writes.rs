@@ -218,7 +218,7 @@ fn what_a_stalled_pipe_misses_is_a_loss(_: Target) {
         let taken = io::copy(&mut reader, &mut io::sink()).unwrap();
         let lost = scratch.path("all").metadata().unwrap().len() - taken;
         let said =
-            if status == 0 { format!("{lost} unwritten bytes") } else { "fail on loss".into() };
+            if status == 0 { format!("unwritten bytes: {lost}\n") } else { "fail on loss".into() };
         assert_mentions(&log, &["unwritten bytes", &said]);
     }
 }

@@ -23,6 +23,7 @@ pub fn add(suite: &mut Suite) {
         a_run_that_fails_to_start_at_any_stage_harms_nothing on &Target::PLAIN,
         a_run_with_no_samples_replaces_its_outputs on cpu,
         the_shells_append_is_honoured on cpu,
+        a_python_blocks_file_is_not_overwritten on cpu,
         a_second_run_may_not_share_an_output on cpu,
         appending_to_half_a_sample_is_refused on cpu,
     }
@@ -76,13 +77,6 @@ fn no_alias_of_an_input_is_overwritten(_: Target) {
         scratch.sketch(sketch);
         assert_refused(&scratch, "graph.toml", "would overwrite");
     }
-    scratch.write("block.py", b"class Block: ...");
-    scratch
-        .sketch("<in.ci16 | python(class = 'block.py:Block') | null_sink()\n<in.ci16 | >block.py");
-    assert_mentions(
-        &scratch.cuflow("plan graph.toml --device cpu").exits(2).stderr,
-        &["would overwrite"],
-    );
     for (sketch, redirection) in
         [("<-(format = 'ci16') | >hard", "<in.ci16"), ("<in.ci16 | >-", ">>hard")]
     {
@@ -113,6 +107,18 @@ connections: [[a, '0', b, '0']]
 metadata: {file_format: 1}";
     scratch.write("x.grc", grc.as_bytes());
     assert_refused(&scratch, "x.grc", why);
+}
+
+fn a_python_blocks_file_is_not_overwritten(target: Target) {
+    let mut scratch = Scratch::new();
+    // Any stage can stand for the class, since nothing runs.
+    scratch.registry.add(cuflow_blocks::python::block_type(|builder, _, _| {
+        builder.push(Stage::host(Vec::new(), |_| Ok(Failing("work"))))
+    }));
+    scratch.write("block.py", b"class Block: ...");
+    let sketch = "x = null_source() | python(class = '${here}/block.py:Block')\nx | >block.py";
+    let plan = scratch.try_plan(sketch, &target.device(0), &Options::default());
+    assert_mentions(&plan.err().unwrap(), &["would overwrite", "block.py"]);
 }
 
 /// A block that fails at the stage of this name.

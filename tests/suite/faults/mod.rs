@@ -6,7 +6,10 @@ pub mod ledger;
 
 use std::collections::BTreeSet;
 
-use cuflow::{BlockType, Device, DeviceBuffer, Options, Stage, Stream, each_batch};
+use cuflow::{
+    Batch, Block, BlockType, Builder, Device, DeviceBuffer, Done, Options, Stage, Stream,
+    each_batch,
+};
 use cuflow_core::Measure;
 
 use crate::support::measure::assert_mentions;
@@ -49,6 +52,7 @@ pub fn add(suite: &mut Suite) {
     crate::tests! { suite, "faults":
         a_failed_call_ends_a_run_that_has_no_other_end on plain,
         a_failed_start_awaits_what_other_blocks_have_queued on plain,
+        a_failure_to_close_lets_slower_sinks_drain on plain,
         the_ledger_sees_a_leak_and_an_early_free on &[Target::Cpu],
     }
     driver::add(suite);
@@ -162,6 +166,38 @@ fn a_failed_start_awaits_what_other_blocks_have_queued(target: Target) {
     let error = attempt(&scratch, sketch, &device, &few_slots(Measure::Nothing)).unwrap();
     assert_mentions(&error, &["block `zeros` cannot start", CAUSE]);
     assert_eq!(books.lock().unwrap().breaches(), [""; 0]);
+}
+
+struct Unclosable;
+
+impl Block for Unclosable {
+    fn work(&mut self, batch: Batch<'_>) -> anyhow::Result<Done> {
+        batch.discard()
+    }
+
+    fn finish(&mut self) -> anyhow::Result<()> {
+        anyhow::bail!(CAUSE)
+    }
+}
+
+fn a_failure_to_close_lets_slower_sinks_drain(target: Target) {
+    let mut scratch = Scratch::new();
+    let unclosable =
+        |builder: &mut Builder<'_>| builder.push(Stage::host(vec![], |_| Ok(Unclosable)));
+    scratch.registry.add(BlockType::new("unclosable", "", unclosable).outputs(&[]));
+    scratch.registry.add(BlockType::new("slow", "", |builder| {
+        builder.push(Stage::host(vec![builder.input(0).clone()], |_| {
+            Ok(each_batch(|work| {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                work.copy(0, 0)
+            }))
+        }))
+    }));
+    scratch.write("in.f32", &[1f32; 3 * BATCH]);
+    let sketch = "x = <in.f32 | quick = unclosable()\n x | slow() | >out.f32";
+    let error = attempt(&scratch, sketch, &target.device(0), &options(Some(BATCH), 3)).unwrap();
+    assert_mentions(&error, &["block `quick` failed", CAUSE]);
+    assert_eq!(scratch.read::<f32>("out.f32").len(), 3 * BATCH);
 }
 
 fn the_ledger_sees_a_leak_and_an_early_free(target: Target) {

@@ -268,7 +268,12 @@ pub fn drive(tasks: &mut [Task], seat: &Seat) {
         }
     }
     for task in tasks {
-        task.finish().unwrap_or_else(|error| fail(task.node, error));
+        match task.finish() {
+            Ok(()) => {}
+            Err(error) if error.is::<cuflow_device::Error>() => fail(task.node, error),
+            // Nothing waits for this block now, and other sinks may yet have samples to write.
+            Err(error) => seat.control.fail_once_drained(Failure::Block { node: task.node, error }),
+        }
     }
     seat.leave();
 }

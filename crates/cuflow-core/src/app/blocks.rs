@@ -66,14 +66,15 @@ impl AppBlock {
         drop(state);
         exchange.wake_program();
 
+        let is_lent = |state: &State| state.leased && state.windows.len() == 1;
         let mut state = work.await_outside(|| {
             let state = exchange.state();
-            let is_lent = state.leased && state.windows.len() == 1;
-            let may_leave = !is_lent && (state.closed || work.stopping());
-            (state.windows.is_empty() || may_leave || exchange.has_failed()).then_some(state)
+            let may_leave = !is_lent(&state) && (state.closed || work.stopping());
+            let has_failed = exchange.has_failed(is_lent(&state));
+            (state.windows.is_empty() || may_leave || has_failed).then_some(state)
         });
         // Without the records the window is never overwritten, so a lease on it stays good.
-        ensure!(!exchange.has_failed(), "the run has failed");
+        ensure!(!exchange.has_failed(is_lent(&state)), "the run has failed");
         if state.closed {
             state.windows.pop_back();
             work.end_stream();

@@ -103,8 +103,10 @@ impl Exchange {
         self.thread.get().into_iter().for_each(|(control, thread)| control.wake(*thread));
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.thread.get().is_some_and(|(control, _)| control.has_failed())
+    /// Whether a sink is to give up its window, and the run with it.
+    pub fn has_failed(&self, is_lent: bool) -> bool {
+        let fails = |control: &Control| control.has_failed() || is_lent && control.is_in_haste();
+        self.thread.get().is_some_and(|(control, _)| fails(control))
     }
 
     /// Why no more windows come.

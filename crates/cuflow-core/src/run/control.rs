@@ -46,6 +46,7 @@ pub struct Control {
     lulls: AtomicUsize,
     failed: AtomicBool,
     drains_to_fail: AtomicBool,
+    drains_in_haste: AtomicBool,
     failure: Mutex<Option<Failure>>,
 }
 
@@ -73,6 +74,7 @@ impl Control {
             lulls: AtomicUsize::new(0),
             failed: AtomicBool::new(false),
             drains_to_fail: AtomicBool::new(false),
+            drains_in_haste: AtomicBool::new(false),
             failure: Mutex::new(None),
         });
         // On the CPU, spinning would take a processor from the work that is awaited.
@@ -140,6 +142,18 @@ impl Control {
         self.stop();
     }
 
+    /// As [`fail_once_drained`](Self::fail_once_drained), but no lease is waited for: the program
+    /// may be holding it while it waits for the run.
+    pub fn fail_in_haste(&self, failure: Failure) {
+        lock(&self.failure).get_or_insert(failure);
+        self.drains_in_haste.store(true, SeqCst);
+        self.stop();
+    }
+
+    pub fn is_in_haste(&self) -> bool {
+        self.drains_in_haste.load(SeqCst)
+    }
+
     pub fn lull(&self) -> Lull {
         [Lull::None, Lull::First, Lull::Second][self.lulls.load(SeqCst).min(2)]
     }
@@ -149,7 +163,7 @@ impl Control {
     }
 
     pub fn will_fail(&self) -> bool {
-        self.has_failed() || self.drains_to_fail.load(SeqCst)
+        self.has_failed() || self.drains_to_fail.load(SeqCst) || self.is_in_haste()
     }
 
     pub fn has_failed(&self) -> bool {

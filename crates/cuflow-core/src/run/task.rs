@@ -167,7 +167,11 @@ impl Task {
             }
         }
         if let Some(error) = self.ports.parting_error.take() {
-            seat.control.fail_once_drained(Failure::Block { node: self.node, error });
+            let failure = Failure::Block { node: self.node, error };
+            match self.ports.outputs.is_empty() {
+                true => seat.control.fail_in_haste(failure),
+                false => seat.control.fail_once_drained(failure),
+            }
         }
         if self.ports.ended {
             self.end_streams(seat)?;
@@ -272,7 +276,7 @@ pub fn drive(tasks: &mut [Task], seat: &Seat) {
             Ok(()) => {}
             Err(error) if error.is::<cuflow_device::Error>() => fail(task.node, error),
             // Nothing waits for this block now, and other sinks may yet have samples to write.
-            Err(error) => seat.control.fail_once_drained(Failure::Block { node: task.node, error }),
+            Err(error) => seat.control.fail_in_haste(Failure::Block { node: task.node, error }),
         }
     }
     seat.leave();

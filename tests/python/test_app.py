@@ -165,7 +165,9 @@ def test_mistakes_are_named(cpu):
 
 def test_a_wait_lets_other_threads_run_and_hears_ctrl_c():
     program = """
-        import cuflow
+        import signal, cuflow
+        # A shell has its background jobs ignore SIGINT, and so would this.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         fg = cuflow.Flowgraph(device="cpu")
         fg.connect(fg.add("a", "app_source"), fg.add("b", "app_sink"))
         fg.connect(fg.add("c", "null_source"), fg.add("d", "app_sink"))
